@@ -1,0 +1,27 @@
+"""The `attention-env` command. Each module here is one command, and imports what it needs when it runs."""
+
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from cyclopts import App, Parameter
+
+from attention_env import __version__
+from attention_env.errors import InputError
+
+COMMANDS = ("saliency",)
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    app = App(
+        name="attention-env",
+        help="Decide where to look: simulate, compare, watch and train attention policies.",
+        version=__version__,
+        default_parameter=Parameter(negative=()),
+    )
+    for name in COMMANDS:
+        app.command(import_module(f"attention_env.cli.{name}").command, name=name)
+    try:
+        app(arguments)
+    except (InputError, OSError) as error:
+        sys.exit(f"attention-env: {error}")

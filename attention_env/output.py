@@ -1,0 +1,27 @@
+"""Writing files so that nothing is overwritten unasked and nothing is left half-written."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from attention_env.errors import InputError
+
+
+def refuse_existing(*paths: Path, overwrite: bool) -> None:
+    """Call before long work, so that a clash is reported before the time is spent."""
+    for path in paths:
+        if path.exists() and not overwrite:
+            raise InputError(f"{path} already exists. Choose another name, or ask to overwrite it (--overwrite).")
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yield a hidden sibling with the same suffix, which becomes `path` only if the block ends without an error."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".partial-{os.getpid()}-{path.name}")
+    try:
+        yield partial
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
