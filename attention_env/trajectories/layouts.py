@@ -1,0 +1,142 @@
+"""What each layout's columns mean, and which of its rows are targets."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from attention_env.errors import InputError
+from attention_env.trajectories.names import match_names, missing_roles, position_roles
+from attention_env.trajectories.table import Flags, Floats, Ints, Table
+
+_COLUMNS = {
+    "mot": ("frame", "id", "left", "top", "width", "height"),
+    "eth-ucy": ("frame", "id", "x", "y"),
+    "eth-obsmat": ("frame", "id", "x", "z", "y"),
+    "sdd": ("id", "left", "top", "right", "bottom", "frame", "lost"),
+}
+LAYOUTS = (*_COLUMNS, "table")
+
+
+@dataclass(frozen=True)
+class Labels:
+    """The targets' rows, in the file's order."""
+
+    table: Table
+    layout: str
+    time: Floats  # (n,) the file's frame numbers or times
+    track: Ints  # (n,) index into names
+    names: NDArray[np.object_]  # the file's ids
+    values: Floats  # (n, 2) x and y, or (n, 4) with the box's width and height
+    lost: Flags  # (n,) out of view; such a row's values mean nothing
+
+
+def read_labels(table: Table, layout: str | None) -> Labels:
+    if layout is None and table.header is None:
+        table = _without_row_numbers(table)
+    layout = layout or _recognise(table)
+    columns = _named_columns(table) if layout == "table" else _numbered_columns(table, layout)
+    if "flag" in columns and len(position_roles(columns)) == 4:
+        table = _scored_rows(table, columns)
+
+    lost = table.flags(columns["lost"]) != 0 if "lost" in columns else np.zeros(len(table.cells), dtype=bool)
+    if lost.all():
+        raise InputError(f"{table.source} has no row with a target in view. Use another recording.")
+    time = table.times(columns["frame"] if "frame" in columns else columns["time"])
+    track, names = table.ids(columns["id"])
+    if layout == "mot":
+        problem = "marks a detection that belongs to no track. Use ground truth (gt.txt) or a tracker's output."
+        table.refuse((names == "-1")[track], columns["id"], problem)
+    in_view = _positions(table.where(~lost), columns)
+    values = np.zeros((len(time), in_view.shape[1]))
+    values[~lost] = in_view
+    return Labels(table, layout, time, track, names, values, lost)
+
+
+def _without_row_numbers(table: Table) -> Table:
+    cells = table.cells
+    count, width = cells.shape
+    if count < 3 or cells[0].iloc[0] not in (0, 1) or not np.array_equal(cells[0], cells[0].iloc[0] + np.arange(count)):
+        return table
+    if width in (5, 11):
+        return replace(table, cells=cells.iloc[:, 1:].set_axis(range(width - 1), axis=1))
+    if width in (9, 10) and not table.is_text(width - 1) and cells[1].nunique() > 1:
+        raise InputError(
+            f"{table.source}: the first column may hold row numbers or frames. "
+            "Delete it if it numbers the rows, or else set the layout to 'mot'."
+        )
+    return table
+
+
+def _recognise(table: Table) -> str:
+    width = table.cells.shape[1]
+    if table.header is not None:
+        return "table"
+    if width == 4:
+        return "eth-ucy"
+    if width == 8 and not table.numbers(3).any():  # the unused height above the ground
+        return "eth-obsmat"
+    if width == 10 and table.is_text(9):
+        return "sdd"
+    if width in (9, 10):
+        return "mot"
+    raise InputError(
+        f"{table.source} has {width} columns and no header, so their meaning is unclear. "
+        f"Add a header that names frame, id, x and y, or set the layout to one of {', '.join(_COLUMNS)}."
+    )
+
+
+def _numbered_columns(table: Table, layout: str) -> dict[str, int]:
+    roles, width = _COLUMNS[layout], table.cells.shape[1]
+    if width < len(roles):
+        raise InputError(
+            f"{table.source} has {width} columns, but the layout {layout!r} starts with {', '.join(roles)}. "
+            "Choose another layout, or none."
+        )
+    if layout == "mot":  # in the ten-column form, the eighth is a world coordinate
+        roles += ("flag", "class") if width == 9 else ("flag",)
+    return {role: column for column, role in enumerate(roles[:width])}
+
+
+def _named_columns(table: Table) -> dict[str, int]:
+    header = table.header or []
+    found = match_names(header)
+    if missing := missing_roles(found):
+        raise InputError(
+            f"{table.source} has no column for {' or '.join(missing)} in its header {header[:20]}. "
+            "Name the columns frame, id, x and y."
+        )
+    for role in ("frame" if "frame" in found else "time", "id", *position_roles(found)):
+        if len(found[role]) > 1:
+            first, second = (header[column] for column in found[role][:2])
+            raise InputError(f"{table.source}: both {first!r} and {second!r} could be {role}. Rename or delete one.")
+    return {role: columns[0] for role, columns in found.items()}
+
+
+def _scored_rows(table: Table, columns: dict[str, int]) -> Table:
+    """MOTChallenge's ground truth scores pedestrians (class 1) with flag 1. A tracker's confidence is no flag."""
+    if table.header and table.cells[columns["flag"]].dtype.kind not in "iuf":
+        return table
+    flag = table.numbers(columns["flag"]) if table.header is None else table.cells[columns["flag"]].to_numpy()
+    if not np.isin(flag, (0, 1)).all() or not flag.any():
+        return table
+    table = table.where(flag == 1)
+    # Only a file that also marks rows to ignore follows that convention; in others, every class is a target.
+    if "class" in columns and not flag.all() and not table.is_text(columns["class"]):
+        pedestrian = table.numbers(columns["class"]) == 1
+        return table.where(pedestrian) if pedestrian.any() else table
+    return table
+
+
+def _positions(table: Table, columns: dict[str, int]) -> Floats:
+    roles = position_roles(columns)
+    values = np.column_stack([table.numbers(columns[role]) for role in roles])
+    if len(roles) == 4:
+        if "right" in roles:
+            values[:, 2:] -= values[:, :2]
+        for axis in (2, 3):
+            problem = "gives a box of negative size. Correct it, or name the columns in a header."
+            table.refuse(values[:, axis] < 0, columns[roles[axis]], problem)
+        if "cx" not in roles:
+            values[:, :2] += values[:, 2:] / 2
+    return values

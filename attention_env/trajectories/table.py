@@ -1,0 +1,139 @@
+"""A table's cells as numbers, times and ids, with errors that point at the cell."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from decimal import Decimal
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
+
+from attention_env.errors import InputError
+from attention_env.trajectories.limits import MAX_COORDINATE, MAX_TIME
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.int64]
+Flags = NDArray[np.bool_]
+
+NUMBER = re.compile(r"[-+]?(\d+([.,]\d*)?|[.,]\d+)([eE][-+]?\d{1,3})?", re.ASCII)
+_EITHER_WAY = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")  # 1,234 is a thousand or so, or one and a bit
+_NO_ID = {"", "nan", "na", "n/a", "#n/a", "null", "none", "<na>", "inf", "-inf"}
+
+
+def decimal_mark(cells: Iterable[str]) -> str | None:
+    """The mark in the first cell that can be read in only one way."""
+    for cell in cells:
+        if re.fullmatch(r"[-+]?[\d.,]*[.,]\d+([eE][-+]?\d+)?", cell) and not _EITHER_WAY.fullmatch(cell):
+            mark = max(".,", key=cell.rfind)
+            if cell.count(mark) == 1:
+                return mark
+    return None
+
+
+@dataclass(frozen=True)
+class Table:
+    source: str  # the file's name, for messages
+    cells: pd.DataFrame  # columns numbered from 0, indexed by line number
+    header: list[str] | None
+    decimal: str | None = None  # the decimal mark, if the first rows show it
+    row_word: str = "line"
+
+    def where(self, keep: Flags) -> Table:
+        return self if keep.all() else replace(self, cells=self.cells[keep])
+
+    def place(self, row: int) -> str:
+        return f"{self.row_word} {self.cells.index[row]}"
+
+    def refuse(self, bad: Flags, column: int, problem: str) -> None:
+        """Raise an error about the first bad cell of a column, if it has one."""
+        if bad.any():
+            row = int(bad.argmax())
+            name = repr(self.header[column]) if self.header else column + 1
+            cells = self.cells[column]
+            value = "an empty cell" if cells.isna().iloc[row] else repr(str(cells.iloc[row])[:60])
+            raise InputError(f"{self.source}, {self.place(row)}, column {name}: {value} {problem}")
+
+    def is_text(self, column: int) -> bool:
+        """Whether a column holds words and no numbers, judged by its first rows."""
+        cells = self.cells[column].head(100).dropna()
+        return len(cells) > 0 and not any(NUMBER.fullmatch(str(cell).strip()) for cell in cells)
+
+    def numbers(self, column: int, limit: float = MAX_COORDINATE) -> Floats:
+        cells = self.cells[column]
+        values = cells.to_numpy(np.float64, na_value=np.nan) if cells.dtype.kind in "iuf" else self._parse(column)
+        self.refuse(~np.isfinite(values), column, "is not a finite number. Correct it, or delete the row.")
+        self.refuse(np.abs(values) > limit, column, f"is beyond the limit of {limit:g}. Correct it, or change units.")
+        return values
+
+    def flags(self, column: int) -> Floats:
+        """Numbers, with true and false as 1 and 0."""
+        if not self.is_text(column):
+            return self.numbers(column)
+        words = self._text(column).str.lower().map({"true": 1, "yes": 1, "false": 0, "no": 0})
+        self.refuse(words.isna().to_numpy(), column, "is not a flag. Write 0 or 1.")
+        return words.to_numpy(np.float64)
+
+    def times(self, column: int) -> Floats:
+        """Numbers as they are; dates and clock times in seconds."""
+        import pandas as pd
+
+        cells = self.cells[column]
+        if cells.dtype.kind not in "mM":
+            first = str(cells.iloc[0]).strip()
+            if re.match(r"\d{4}-\d\d-\d\d", first):
+                cells = pd.to_datetime(self._text(column), format="ISO8601", utc=True, errors="coerce")
+            elif re.match(r"(\d+ days? )?\d+:\d\d:\d\d", first):
+                clock = self._text(column).str.replace(",", ".")
+                cells = pd.to_timedelta(clock.where(clock.str.contains(":")), errors="coerce")
+            else:
+                return self.numbers(column, MAX_TIME)
+        self.refuse(cells.isna().to_numpy(), column, "is not a time. Write seconds, or 2024-01-31 12:00:00.5.")
+        if cells.dtype.kind == "M":
+            cells = cells - cells.min()
+        return cells.dt.total_seconds().to_numpy(np.float64)
+
+    def ids(self, column: int) -> tuple[Ints, NDArray[np.object_]]:
+        """A code for each row, and the id that each code stands for."""
+        import pandas as pd
+
+        cells = self.cells[column]
+        codes, spellings = pd.factorize(cells.map(str) if cells.dtype == object else cells, use_na_sentinel=False)
+        plain = np.array([_plain_id(str(spelling).strip()) for spelling in spellings.tolist()], dtype=object)
+        self.refuse((plain == "")[codes], column, "is not an id. Give the row its id, or delete it.")
+        merged, names = pd.factorize(plain)
+        return merged[codes].astype(np.int64), np.asarray(names, dtype=object)
+
+    def _text(self, column: int) -> pd.Series[str]:
+        return self.cells[column].astype(object).fillna("").map(str).astype(str).str.strip()
+
+    def _parse(self, column: int) -> Floats:
+        """The slow path, for numbers that were stored as text or have their thousands grouped."""
+        import pandas as pd
+
+        text = self._text(column).str.replace("−", "-")
+        mark = decimal_mark(text) or self.decimal
+        if mark is None:
+            fix = "has a comma that may mark decimals or thousands. Write decimal points, and no thousands separators."
+            self.refuse(text.str.fullmatch(r"[-+]?\d+,\d+").to_numpy(), column, fix)
+        mark, other = (",", ".") if mark == "," else (".", ",")
+        group = f"[{other}' \u00a0\u202f]"
+        grouped = text.str.fullmatch(rf"[-+]?[1-9]\d{{0,2}}(?:{group}\d{{3}})+(?:[{mark}]\d*)?")
+        text = text.mask(grouped, text[grouped].str.replace(group, "", regex=True))
+        mixed = text.str.fullmatch(rf"[-+]?\d*[{other}]\d+").to_numpy()
+        self.refuse(mixed, column, f"is among numbers whose decimal mark is {mark!r}. Use one mark throughout.")
+        return pd.to_numeric(text.str.replace(mark, "."), errors="coerce").to_numpy(np.float64, na_value=np.nan)
+
+
+def _plain_id(spelling: str) -> str:
+    """`7`, `7.0` and `7.0e+00` are one id; `007` and `7.10` are text. Decimal keeps every digit of a long id."""
+    if not spelling.isdigit() and len(spelling) < 40 and NUMBER.fullmatch(spelling):
+        number = Decimal(spelling.replace(",", "."))
+        if number == number.to_integral_value():
+            return str(int(number))
+    return "" if spelling.lower() in _NO_ID else spelling

@@ -1,0 +1,106 @@
+"""From a file's frame numbers or times to consecutive steps.
+
+Rows come sorted by track and time. A *run* is a stretch of one track with no long gap in it.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from attention_env.trajectories.table import Flags, Floats, Ints
+
+LONGEST_FILLED_GAP = 10  # missing steps
+_JITTER = 0.4  # of a step: how far a time may lie from its tick
+_ROUNDING = 1e-4  # of a step: what floating point may add to a time
+
+
+class Clock(NamedTuple):
+    tick: Floats  # (n,) each row's time in steps: whole numbers, unless the sampling is irregular
+    step: float  # in the file's unit of time
+
+
+def typical_step(elapsed: Floats, same_track: Flags) -> float:
+    """The usual time between a track's rows, whatever its gaps and jitter. `same_track` (n - 1,) links neighbours."""
+    intervals = np.diff(elapsed)[same_track] if same_track.any() else np.diff(np.unique(elapsed))
+    if not len(intervals):
+        return 1.0
+    step = float(np.quantile(intervals, 0.1, method="lower"))
+    for _ in range(4):  # climbs to the middle of the cluster of single steps
+        single = intervals[np.abs(intervals - step) < (0.5 - _ROUNDING) * step]
+        step = float(single.mean()) if len(single) else step
+    return step
+
+
+def exact_clock(elapsed: Floats) -> Clock | None:
+    """The coarsest clock that keeps whole frame numbers exactly; none if the times are not whole."""
+    if elapsed.max() > 2**53 or (elapsed % 1).any():
+        return None
+    step = float(max(np.gcd.reduce(elapsed.astype(np.int64)), 1))
+    return Clock(elapsed / step, step)
+
+
+def fit_clock(elapsed: Floats, run: Ints, step: float) -> Clock:
+    """Put rows on whole ticks if they were sampled regularly, allowing for jitter and for each run's own phase."""
+    same_run = np.diff(run) == 0
+    intervals = np.diff(elapsed)[same_run] / step
+    is_exact = np.abs(intervals - np.rint(intervals)).max(initial=0) < _ROUNDING
+    clock = (None if is_exact else _shared_clock(elapsed, step)) or _clock_per_run(elapsed, run, step)
+    if clock and (np.diff(clock.tick)[same_run] > 0).all():
+        return clock
+    step = _tidy(step * float(np.median(intervals[intervals < 1.5]))) if (intervals < 1.5).any() else step
+    tick = elapsed / step
+    return Clock(np.where(np.abs(tick - np.rint(tick)) < _ROUNDING, np.rint(tick), tick), step)
+
+
+def _tidy(step: float) -> float:
+    return float(f"{step:.12g}")
+
+
+def _shared_clock(elapsed: Floats, step: float) -> Clock | None:
+    """Everyone is stamped with the same uneven times. Counting the intervals lets that clock drift."""
+    moments, moment = np.unique(elapsed, return_inverse=True)
+    intervals = np.diff(moments) / step
+    counts = np.rint(intervals)
+    if counts.min() < 1 or (np.abs(intervals - counts)[counts <= LONGEST_FILLED_GAP] > _JITTER).any():
+        return None
+    return Clock(np.append(0, counts.cumsum())[moment], _tidy(moments[-1] / counts.sum()))
+
+
+def _clock_per_run(elapsed: Floats, run: Ints, step: float) -> Clock | None:
+    """Fit one step to all runs and a phase to each, then move each run as a whole to the nearest tick."""
+
+    def mean_of_run(values: Floats) -> Floats:
+        return np.asarray((np.bincount(run, values) / np.bincount(run))[run], dtype=np.float64)
+
+    count = np.append(0, np.where(np.diff(run) == 0, np.rint(np.diff(elapsed) / step), 0).cumsum())
+    centred_count, centred_time = count - mean_of_run(count), elapsed - mean_of_run(elapsed)
+    if centred_count.any():
+        step = _tidy((centred_count * centred_time).sum() / (centred_count**2).sum())
+    if np.abs(centred_time / step - centred_count).max() > _JITTER:
+        return None
+    phase = mean_of_run(elapsed / step - count)
+    first = elapsed.argmin()
+    # Rounding just past the half keeps together the runs that lie exactly between two ticks.
+    return Clock(count + np.floor(phase - phase[first] - count[first] + 0.51), step)
+
+
+def run_spans(tick: Floats, run: Ints) -> tuple[Ints, Ints]:
+    """The first whole step of each run, and how many it covers. A run between two ticks takes the nearer."""
+    starts = np.flatnonzero(np.diff(run, prepend=-1))
+    begin, end = tick[starts], np.maximum.reduceat(tick, starts)
+    length = np.floor(end) - np.ceil(begin) + 1
+    first = np.where(length > 0, np.ceil(begin), np.rint(begin))
+    return first.astype(np.int64), np.maximum(length, 1).astype(np.int64)
+
+
+def interpolate(tick: Floats, run: Ints, values: Floats, first: Ints, length: Ints) -> tuple[Ints, Ints, Floats]:
+    """The frame, run and values of a row at every step of every run."""
+    new_run = np.repeat(np.arange(len(first)), length)
+    before = length.cumsum() - length
+    frame = np.arange(len(new_run)) + (first - before)[new_run]
+    # Laid end to end and well apart on one axis, all runs are interpolated in one call.
+    shift = before - first + 4 * np.arange(len(first))
+    known = tick + shift[run]
+    starts = np.flatnonzero(np.diff(run, prepend=-1))
+    wanted = np.clip(frame + shift[new_run], known[starts][new_run], np.maximum.reduceat(known, starts)[new_run])
+    return frame, new_run, np.column_stack([np.interp(wanted, known, column) for column in values.T])
