@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from attention_env.errors import InputError
-from attention_env.trajectories.names import match_names, missing_roles, position_roles
+from attention_env.trajectories.names import RENAME, match_names, missing_roles, position_roles
 from attention_env.trajectories.table import Flags, Floats, Ints, Table
 
 _COLUMNS = {
@@ -101,11 +101,8 @@ def _numbered_columns(table: Table, layout: str) -> dict[str, int]:
 def _named_columns(table: Table) -> dict[str, int]:
     header = table.header or []
     found = match_names(header)
-    if missing := missing_roles(found):
-        raise InputError(
-            f"{table.source} has no column for {' or '.join(missing)} in its header {header[:20]}. "
-            "Name the columns frame, id, x and y."
-        )
+    if missing := ", nor for ".join(missing_roles(found)):
+        raise InputError(f"{table.source}: the header {header[:20]} has no column for {missing}. {RENAME}")
     for role in ("frame" if "frame" in found else "time", "id", *position_roles(found)):
         if len(found[role]) > 1:
             first, second = (header[column] for column in found[role][:2])
@@ -121,8 +118,8 @@ def _scored_rows(table: Table, columns: dict[str, int]) -> Table:
     if not np.isin(flag, (0, 1)).all() or not flag.any():
         return table
     table = table.where(flag == 1)
-    # Only a file that also marks rows to ignore follows that convention; in others, every class is a target.
-    if "class" in columns and not flag.all() and not table.is_text(columns["class"]):
+    # Under a header, class numbers mean the same only if some rows are flagged to be ignored.
+    if "class" in columns and not (table.header and flag.all()) and not table.is_text(columns["class"]):
         pedestrian = table.numbers(columns["class"]) == 1
         return table.where(pedestrian) if pedestrian.any() else table
     return table

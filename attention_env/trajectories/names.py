@@ -3,6 +3,8 @@
 import re
 from collections.abc import Collection, Sequence
 
+RENAME = "Name the columns frame, id, x and y."
+
 _SUBJECTS = "track tracking tracker trajectory traj person pedestrian ped agent object obj target player vehicle"
 _SUBJECTS += " particle animal individual subject entity"
 

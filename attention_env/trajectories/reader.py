@@ -53,7 +53,7 @@ def read_trajectories(
     """
     if layout is not None and layout not in LAYOUTS:
         raise InputError(f"Unknown trajectory layout {layout!r}. Choose from {', '.join(LAYOUTS)}.")
-    labels = read_labels(_open(source), layout)
+    labels = read_labels(_open(source, layout), layout)
     name = labels.table.source
     rows, unbroken = _rows_in_view(labels)
     track, values = labels.track[rows], labels.values[rows]
@@ -98,11 +98,11 @@ def read_trajectories(
     )
 
 
-def _open(source: str | Path | pd.DataFrame) -> Table:
+def _open(source: str | Path | pd.DataFrame, layout: str | None) -> Table:
     import pandas as pd
 
     if isinstance(source, str | os.PathLike):
-        return read_table(_find_file(Path(source)))
+        return read_table(_find_file(Path(source)), by_position=layout not in (None, "table"))
     if not isinstance(source, pd.DataFrame):
         raise InputError(f"Trajectories come from a path or a pandas DataFrame, not from {type(source).__name__}.")
     check_limit("The DataFrame", len(source), MAX_ROWS, "rows")

@@ -77,7 +77,7 @@ class Table:
             return self.numbers(column)
         words = self._text(column).str.lower().map({"true": 1, "yes": 1, "false": 0, "no": 0})
         self.refuse(words.isna().to_numpy(), column, "is not a flag. Write 0 or 1.")
-        return words.to_numpy(np.float64)
+        return np.asarray(words, dtype=np.float64)
 
     def times(self, column: int) -> Floats:
         """Numbers as they are; dates and clock times in seconds."""
@@ -96,7 +96,7 @@ class Table:
         self.refuse(cells.isna().to_numpy(), column, "is not a time. Write seconds, or 2024-01-31 12:00:00.5.")
         if cells.dtype.kind == "M":
             cells = cells - cells.min()
-        return cells.dt.total_seconds().to_numpy(np.float64)
+        return np.asarray(cells.dt.total_seconds(), dtype=np.float64)
 
     def ids(self, column: int) -> tuple[Ints, NDArray[np.object_]]:
         """A code for each row, and the id that each code stands for."""

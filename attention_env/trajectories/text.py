@@ -7,9 +7,11 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
+import numpy as np
+
 from attention_env.errors import InputError
 from attention_env.trajectories.limits import MAX_BYTES, MAX_CELLS, MAX_COLUMNS, MAX_ROWS, check_limit
-from attention_env.trajectories.names import match_names, missing_roles
+from attention_env.trajectories.names import RENAME, match_names, missing_roles
 from attention_env.trajectories.table import NUMBER, Table, decimal_mark
 
 _SEPARATORS = "\t;|, "  # commas and spaces come last, because they also occur inside cells
@@ -33,7 +35,8 @@ class _Line:
         return [cell.strip() for cell in next(csv.reader([text], delimiter=separator, skipinitialspace=True))]
 
 
-def read_table(path: Path) -> Table:
+def read_table(path: Path, *, by_position: bool) -> Table:
+    """Read a file's cells. If columns are to be taken `by_position`, a header with unknown names is just a title."""
     import pandas as pd
 
     source, text = str(path), _read_text(path)
@@ -43,7 +46,7 @@ def read_table(path: Path) -> Table:
         _Line(match.start(), match[0][:_LONGEST_LINE])
         for match in islice(re.finditer(r'(?m)^(?![ \t,;|"]*$).+', text), _HEAD_LINES)
     ]
-    separator, header, rows = _find_header(head) or _find_rows(source, head)
+    separator, header, rows = _find_header(head) or _find_rows(source, head, by_position)
     id_column = match_names(header)["id"][0] if header else None
     # Where the id comes first, `#7` is a shirt number and not a comment.
     comment = re.compile(r"(?m)^[ \t]*(?:#(?!\w)|%|//).*" if id_column == 0 else r"(?m)^[ \t]*(?:#|%|//).*")
@@ -63,6 +66,9 @@ def read_table(path: Path) -> Table:
     decimal = decimal_mark(cell for row in sample for column, cell in enumerate(row) if column != id_column)
     decimal = decimal or ("," if separator == ";" and any("," in line.text for line in rows) else None)
 
+    # Ids are read as text: as floats, long ones would lose their last digits.
+    long_columns = [column for column, cell in enumerate(sample[0][:2]) if cell.isdigit() and len(cell) > 15]
+
     body = text[rows[0].offset :]
     if any(mark[0] in body for mark in _COMMENT):
         body = comment.sub("", body)
@@ -71,7 +77,7 @@ def read_table(path: Path) -> Table:
             io.BytesIO(body.encode()),
             sep=r"\s+" if separator == " " else separator,
             names=range(padded),
-            dtype={} if id_column is None else {id_column: object},
+            dtype=dict.fromkeys(long_columns if id_column is None else [id_column], object),
             decimal="," if decimal == "," and separator != "," else ".",
             skipinitialspace=True,
             skip_blank_lines=False,  # keeps rows in step with line numbers
@@ -84,13 +90,14 @@ def read_table(path: Path) -> Table:
         raise InputError(f"{source}: {cause.strip()}. Give every row the same cells, and close every quote.") from None
     cells.index = pd.RangeIndex(first_line, first_line + len(cells))
     filled = cells.notna().to_numpy()
+    is_row = np.asarray(filled.any(axis=1))
     table = Table(source, cells, header and header + [""] * (padded - width), decimal)
     for column in range(width, padded):
         table.refuse(filled[:, column], column, f"is beyond the table's {width} columns. Look for a stray separator.")
     if separator == " " or not header:  # one cell too few would shift the others into the wrong columns
-        short = filled.any(axis=1) & ~filled[:, width - 1]
+        short = is_row & ~filled[:, width - 1]
         table.refuse(short, width - 1, f"ends a row that needs {width} values. Complete the row, or delete it.")
-    return Table(source, cells.iloc[:, :width], header, decimal).where(filled.any(axis=1))
+    return Table(source, cells.iloc[:, :width], header, decimal).where(is_row)
 
 
 def _read_text(path: Path) -> str:
@@ -141,7 +148,7 @@ def _row_separator(line: _Line) -> str | None:
     return None
 
 
-def _find_rows(source: str, head: list[_Line]) -> tuple[str, None, list[_Line]]:
+def _find_rows(source: str, head: list[_Line], by_position: bool) -> tuple[str, None, list[_Line]]:
     """The separator and the lines of a table with no header, below any title."""
     start = next((index for index, line in enumerate(head) if _row_separator(line)), len(head))
     separator = _row_separator(head[start]) if start < len(head) else None
@@ -150,16 +157,16 @@ def _find_rows(source: str, head: list[_Line]) -> tuple[str, None, list[_Line]]:
         if line.is_comment:
             continue
         for mark in separator or _SEPARATORS:
-            cells = line.split(mark)
-            roles = match_names(cells[:MAX_COLUMNS])
-            if len(roles) >= 2 or (mark != " " and sum(map(bool, cells)) == width > 0):
-                missing = " or ".join(missing_roles(roles))
-                raise InputError(
-                    f"{source}: the header {line.text[:200]!r} has no column for {missing}. "
-                    "Name the columns frame, id, x and y."
-                )
-        if separator and NUMBER.fullmatch(next(filter(None, line.split(separator)), "")) and line.text[-1].isdigit():
-            return separator, None, head[index:]  # a damaged row, not a title: it is reported with the others
+            cells = [cell for cell in line.split(mark) if cell][:MAX_COLUMNS]
+            is_number = [bool(NUMBER.fullmatch(cell)) for cell in cells]
+            if separator and sum(is_number) >= 2 and (is_number[0] or len(cells) == width):
+                return separator, None, head[index:]  # a damaged row, not a title: it is reported as any other
+            roles = match_names(cells)
+            if not by_position and (len(roles) >= 2 or (mark != " " and len(cells) == width > 0)):
+                missing = ", nor for ".join(missing_roles(roles)) or "each of its names"
+                raise InputError(f"{source}: the header {line.text[:200]!r} has no column for {missing}. {RENAME}")
     if separator is None:
         raise InputError(f"{source} holds no trajectories. {_EXPECTED}")
+    if not by_position and head[start].split(separator) == [str(column) for column in range(width)]:
+        raise InputError(f"{source}: {head[start].text[:200]!r} may be a row or a header. {RENAME} Or set the layout.")
     return separator, None, head[start:]

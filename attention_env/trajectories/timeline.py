@@ -57,13 +57,16 @@ def _tidy(step: float) -> float:
 
 
 def _shared_clock(elapsed: Floats, step: float) -> Clock | None:
-    """Everyone is stamped with the same uneven times. Counting the intervals lets that clock drift."""
-    moments, moment = np.unique(elapsed, return_inverse=True)
+    """Everyone's times bunch around the same moments. Counting the intervals between them lets that clock drift."""
+    times, index = np.unique(elapsed, return_inverse=True)
+    bunch = np.append(0, np.cumsum(np.diff(times) > step / 2))
+    moments = np.bincount(bunch, times) / np.bincount(bunch)
     intervals = np.diff(moments) / step
     counts = np.rint(intervals)
-    if counts.min() < 1 or (np.abs(intervals - counts)[counts <= LONGEST_FILLED_GAP] > _JITTER).any():
+    jitter = np.append((times - moments[bunch]) / step, (intervals - counts)[counts <= LONGEST_FILLED_GAP])
+    if not counts.any() or np.abs(jitter).max() > _JITTER:
         return None
-    return Clock(np.append(0, counts.cumsum())[moment], _tidy(moments[-1] / counts.sum()))
+    return Clock(np.append(0, counts.cumsum())[bunch[index]], _tidy((moments[-1] - moments[0]) / counts.sum()))
 
 
 def _clock_per_run(elapsed: Floats, run: Ints, step: float) -> Clock | None:
