@@ -56,7 +56,8 @@ def read_labels(table: Table, layout: str | None) -> Labels:
 def _without_row_numbers(table: Table) -> Table:
     cells = table.cells
     count, width = cells.shape
-    if count < 3 or cells[0].iloc[0] not in (0, 1) or not np.array_equal(cells[0], cells[0].iloc[0] + np.arange(count)):
+    first = table.numbers_or_nan(0)
+    if count < 3 or first[0] not in (0, 1) or (np.diff(first) != 1).any():
         return table
     if width in (5, 11):
         return replace(table, cells=cells.iloc[:, 1:].set_axis(range(width - 1), axis=1))
@@ -101,7 +102,7 @@ def _numbered_columns(table: Table, layout: str) -> dict[str, int]:
 def _named_columns(table: Table) -> dict[str, int]:
     header = table.header or []
     found = match_names(header)
-    if missing := ", nor for ".join(missing_roles(found)):
+    if missing := missing_roles(found):
         raise InputError(f"{table.source}: the header {header[:20]} has no column for {missing}. {RENAME}")
     for role in ("frame" if "frame" in found else "time", "id", *position_roles(found)):
         if len(found[role]) > 1:
@@ -112,11 +113,10 @@ def _named_columns(table: Table) -> dict[str, int]:
 
 def _scored_rows(table: Table, columns: dict[str, int]) -> Table:
     """MOTChallenge's ground truth scores pedestrians (class 1) with flag 1. A tracker's confidence is no flag."""
-    if table.header and table.cells[columns["flag"]].dtype.kind not in "iuf":
+    flag = table.numbers_or_nan(columns["flag"]) if table.header else table.numbers(columns["flag"])
+    if not (flag == 1).any() or not np.isin(flag[~np.isnan(flag)], (0, 1)).all():
         return table
-    flag = table.numbers(columns["flag"]) if table.header is None else table.cells[columns["flag"]].to_numpy()
-    if not np.isin(flag, (0, 1)).all() or not flag.any():
-        return table
+    table.refuse(np.isnan(flag), columns["flag"], "is not a flag. Write 1 for a target, or 0 to ignore the row.")
     table = table.where(flag == 1)
     # Under a header, class numbers mean the same only if some rows are flagged to be ignored.
     if "class" in columns and not (table.header and flag.all()) and not table.is_text(columns["class"]):

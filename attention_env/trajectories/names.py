@@ -69,10 +69,11 @@ def position_roles(roles: Collection[str]) -> tuple[str, ...]:
     return next((choice for choice in choices if all(role in roles for role in choice)), ())
 
 
-def missing_roles(roles: Collection[str]) -> list[str]:
+def missing_roles(roles: Collection[str]) -> str:
+    """What a table still needs, in words; empty if nothing."""
     present = {
         "frame (or time)": "frame" in roles or "time" in roles,
         "id": "id" in roles,
         "x and y (or a box)": bool(position_roles(roles)),
     }
-    return [name for name, found in present.items() if not found]
+    return ", nor for ".join(name for name, found in present.items() if not found)

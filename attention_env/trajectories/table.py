@@ -23,7 +23,8 @@ Flags = NDArray[np.bool_]
 
 NUMBER = re.compile(r"[-+]?(\d+([.,]\d*)?|[.,]\d+)([eE][-+]?\d{1,3})?", re.ASCII)
 _EITHER_WAY = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")  # 1,234 is a thousand or so, or one and a bit
-_NO_ID = {"", "nan", "na", "n/a", "#n/a", "null", "none", "<na>", "inf", "-inf"}
+SPREADSHEET_ERROR = r"#(?:N/A|[A-Z][A-Z/0]+[!?])"
+_NO_ID = re.compile(rf"nan|n/?a|null|none|<na>|nat|-?inf(inity)?|{SPREADSHEET_ERROR}", re.IGNORECASE)
 
 
 def decimal_mark(cells: Iterable[str]) -> str | None:
@@ -62,14 +63,21 @@ class Table:
     def is_text(self, column: int) -> bool:
         """Whether a column holds words and no numbers, judged by its first rows."""
         cells = self.cells[column].head(100).dropna()
-        return len(cells) > 0 and not any(NUMBER.fullmatch(str(cell).strip()) for cell in cells)
+        return len(cells) > 0 and not any(re.match(r"\W*\d", str(cell)) for cell in cells)
 
     def numbers(self, column: int, limit: float = MAX_COORDINATE) -> Floats:
-        cells = self.cells[column]
-        values = cells.to_numpy(np.float64, na_value=np.nan) if cells.dtype.kind in "iuf" else self._parse(column)
+        values = self.numbers_or_nan(column) if self.cells[column].dtype.kind in "iuf" else self._parse(column)
         self.refuse(~np.isfinite(values), column, "is not a finite number. Correct it, or delete the row.")
         self.refuse(np.abs(values) > limit, column, f"is beyond the limit of {limit:g}. Correct it, or change units.")
         return values
+
+    def numbers_or_nan(self, column: int) -> Floats:
+        """For a look at a column that need not hold numbers."""
+        import pandas as pd
+
+        cells = self.cells[column]
+        numbers = cells if cells.dtype.kind in "iuf" else pd.to_numeric(self._text(column), errors="coerce")
+        return numbers.to_numpy(np.float64, na_value=np.nan)
 
     def flags(self, column: int) -> Floats:
         """Numbers, with true and false as 1 and 0."""
@@ -104,10 +112,14 @@ class Table:
 
         cells = self.cells[column]
         codes, spellings = pd.factorize(cells.map(str) if cells.dtype == object else cells, use_na_sentinel=False)
-        plain = np.array([_plain_id(str(spelling).strip()) for spelling in spellings.tolist()], dtype=object)
+        plain = np.array([_plain_id(" ".join(str(spelling).split())) for spelling in spellings.tolist()], dtype=object)
         self.refuse((plain == "")[codes], column, "is not an id. Give the row its id, or delete it.")
         merged, names = pd.factorize(plain)
-        return merged[codes].astype(np.int64), np.asarray(names, dtype=object)
+        codes = merged[codes].astype(np.int64)
+        is_word = np.array([not name.lstrip("-").isdecimal() for name in names])
+        if is_word.sum() == 1 and len(names) > 1 and is_word[codes].sum() == 1:
+            self.refuse(is_word[codes], column, "stands alone among whole-number ids. Correct it, or delete the row.")
+        return codes, np.asarray(names, dtype=object)
 
     def _text(self, column: int) -> pd.Series[str]:
         return self.cells[column].astype(object).fillna("").map(str).astype(str).str.strip()
@@ -136,4 +148,4 @@ def _plain_id(spelling: str) -> str:
         number = Decimal(spelling.replace(",", "."))
         if number == number.to_integral_value():
             return str(int(number))
-    return "" if spelling.lower() in _NO_ID else spelling
+    return "" if _NO_ID.fullmatch(spelling) else spelling

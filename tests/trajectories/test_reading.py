@@ -45,7 +45,7 @@ def assert_rows(tracks, rows=ROWS):
         ("eth-obsmat", lines("   {f:e}   {i:e}   {x:.7e}   0.0e+00  {y:.7e}   1.0   0.0   2.0\r"), False),
         ("mot", lines("{f},{i},{x0},{y0},4,6,1,1,0.5") + "1,8,0,0,4,6,0,1,1\n1,9,0,0,4,6,1,7,1\n", True),
         ("mot", lines("{f},{i},{x0},{y0},4,6,1,{i},-1,-1") + "1,8,0,0,4,6,0,-1,-1,-1\n", True),
-        ("mot", lines("{f},{i},{x0},{y0},4,6,0.{n},-1,-1,-1"), True),
+        ("mot", lines("{f},{i},{x0},{y0},4,6,0.{n},−1,−1,−1"), True),
         ("mot", lines("{f},{i},{x0},{y0},4,6,0.{n},-1,-1"), True),
         ("sdd", lines('{i} {x0} {y0} {x1} {y1} {f} 0 1 0 "Biker"') + '0 0 0 1 1 6 1 0 0 "Biker"\n', True),
         ("table", "frame,id,bb_left,bb_top,bb_width,bb_height,x,y\n" + lines("{f},{i},{x0},{y0},4,6,-1,-1"), True),
@@ -84,6 +84,9 @@ SAVED = {
     "trailing separators": HEADER + lines("{f},{i},{x},{y},"),
     "text ids": HEADER + lines('{f},"Zoë, {i}",{x},{y}'),
     "text ids, no header": lines("{f} p{i} {x} {y}"),
+    "a word among numbered ids": HEADER + lines("{f},{i},{x},{y}").replace(",0,", ",ball,"),
+    "a row of units": HEADER + "-,-,m,m\n" + CLEAN,
+    "a note of two lines": "frame,id,x,y,note\n" + lines('{f},{i},{x},{y},"one\ntwo, three"'),
     "shirt numbers": "player,frame,x,y\n" + lines("#{i},{f},{x},{y}"),
     "long ids": HEADER + "\n" + lines("{f},900719925474099300{i},{x},{y}") + "\n",
     "long ids, no header": lines("{f},900719925474099300{i},{x},{y}") + "\n",
@@ -101,6 +104,11 @@ SAVED = {
 @pytest.mark.parametrize("way", SAVED)
 def test_ways_of_saving(read, way):
     assert_rows(read(SAVED[way]))
+
+
+@pytest.mark.parametrize("note", ["Doe, J", "1,2"])
+def test_commas_in_other_columns_do_not_turn_points_into_thousands(read, note):
+    assert read(f"note;frame;id;x;y\n{note};0;1;499.196;157.688\n").position.tolist() == [[499.196, 157.688]]
 
 
 def test_data_frames():
@@ -152,6 +160,12 @@ REFUSED = {
     "both 'x' and 'X'": "frame,id,x,y,X\n0,1,1,1,2\n",
     "row numbers or frames": lines("{n},{f},{i},{x0},{y0},4,6,1,1,1"),
     "may be a row or a header": "0,1,2,3\n" + CLEAN,
+    "line 3, column 'frame': '#DIV/0!'": HEADER + "0,1,1,1\n#DIV/0!,1,1,1\n",
+    "'#REF!' is not an id": HEADER + "0,a,1,1\n1,#REF!,1,1\n",
+    "'about 1' stands alone": HEADER + "0,1,1,1\n1,about 1,1,1\n",
+    "line 3, column 'flag': an empty cell": "frame,id,x,y,w,h,flag\n0,1,1,1,1,1,1\n1,1,1,1,1,1,\n",
+    "more names than": "frame id x y walking speed\n0 1 1 1 1\n",
+    "line 2, column 'note'.*Close its quote": 'frame,id,x,y,note\n0,1,1,1,"a\n1,1,2,2,b\n2,1,3,3,"c\n',
     "belongs to no track": "1,-1,0,0,4,6,0.9,-1,-1,-1\n",
     "negative size": "1,1,0,0,-4,6,1,1,1\n",
     "no row with a target": '0 0 0 1 1 6 1 0 0 "Biker"\n',
