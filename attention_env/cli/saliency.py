@@ -1,0 +1,84 @@
+"""The `saliency` command."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from cyclopts import Parameter
+
+
+def command(
+    source: Path,
+    /,
+    *,
+    model: Literal["itti", "hsv", "motion", "conspicuity"] = "itti",
+    settings: Annotated[list[str] | None, Parameter(name="--set")] = None,
+    out: Path | None = None,
+    overlay: bool = False,
+    scanpath: Path | None = None,
+    fixations: int = 5,
+    masks: Path | None = None,
+    warm_up: int = 0,
+    overwrite: bool = False,
+) -> None:
+    """Write the saliency maps or the scanpath of an image, a folder of images or a video.
+
+    Parameters
+    ----------
+    source
+        An image, a folder of images or a video.
+    model
+        itti and hsv look at each frame alone; motion and conspicuity compare frames.
+    settings
+        One of the model's settings as NAME=VALUE, such as channels=colour. May be repeated.
+    out
+        Where the maps go: an image, a video (.mp4, .webm, .gif) or a folder. By default, NAME-saliency here.
+    overlay
+        Draw each map, and any scanpath, over its frame.
+    scanpath
+        Write the fixations to this CSV file.
+    fixations
+        How many for each still image. A video gets one for each frame.
+    masks
+        Print precision-recall scores against this mask, or folder or video of masks.
+    warm_up
+        Leave this many frames at the start out of the scores.
+    overwrite
+        Replace existing results.
+    """
+    from rich.console import Console
+    from rich.progress import MofNCompleteColumn, Progress
+
+    from attention_env.media import open_frames
+    from attention_env.vision import saliency_model
+    from attention_env.vision.run import Scorecard, parse_settings, run_saliency
+
+    saliency = saliency_model(model, **parse_settings(settings or ()))
+    frames = open_frames(source)
+    console = Console(stderr=True)
+    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+
+    with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as progress:
+        task = progress.add_task(model, total=frames.count)
+
+        def report(written: list[Path], scorecard: Scorecard | None) -> None:
+            progress.stop()
+            for path in written:
+                print(f"Wrote {path}")
+            if scorecard:
+                print(f"{'frames scored':19}{scorecard.frames}")
+                for name, score in scorecard.scores().items():
+                    print(f"{name:19}{score:.3f}")
+
+        run_saliency(
+            saliency,
+            frames,
+            out=out,
+            overlay=overlay,
+            scanpath_file=scanpath,
+            fixations=fixations,
+            masks=masks,
+            warm_up=warm_up,
+            overwrite=overwrite,
+            on_frame=lambda: progress.advance(task),
+            on_finish=report,
+        )

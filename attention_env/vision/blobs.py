@@ -1,0 +1,93 @@
+"""From a map to a mask, and from a mask to objects."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from attention_env.vision.arrays import Array, Map, Mask, Shape, rescale_points, to_bytes
+
+_FAINTEST = 0.3
+_NARROWEST = 4  # pixels; no narrower piece is cut off a region
+
+
+@dataclass(frozen=True)
+class Blobs:
+    """Connected regions, largest first, in pixels."""
+
+    centroids: Array  # (n, 2) x, y; the centre of the top-left pixel is (0, 0)
+    areas: Array  # (n,)
+    boxes: Array  # (n, 4) left, top, width, height; the top-left pixel alone is (0, 0, 1, 1)
+
+    def __len__(self) -> int:
+        return len(self.areas)
+
+    def __getitem__(self, chosen: Array) -> "Blobs":
+        return Blobs(self.centroids[chosen], self.areas[chosen], self.boxes[chosen])
+
+    def rescaled(self, old: Shape, new: Shape) -> "Blobs":
+        """The same blobs after a picture of shape `old` is resized to `new`."""
+        scale = np.divide(new[1::-1], old[1::-1])
+        return Blobs(
+            rescale_points(self.centroids, old, new), self.areas * scale.prod(), self.boxes * np.tile(scale, 2)
+        )
+
+
+def otsu_threshold(saliency: Map) -> float:
+    """The level that best splits a map from 0 to 1 in two (Otsu 1979). Salient pixels lie above it."""
+    level, _ = cv2.threshold(to_bytes(saliency), 0, 1, cv2.THRESH_OTSU)
+    return (level + 0.5) / 255
+
+
+def own_threshold(saliency: Map) -> float:
+    """Otsu's threshold, with a floor: Otsu splits any map, even the noise of an empty scene."""
+    return max(otsu_threshold(saliency), _FAINTEST)
+
+
+def label(mask: Mask) -> tuple[int, Array]:
+    """Number the 8-connected regions from 1, the rest being 0. Returns how many labels there are, and the labels."""
+    return cv2.connectedComponents(mask.view(np.uint8))
+
+
+def find_blobs(mask: Mask, weights: Map | None = None, min_area: float = 0) -> Blobs:
+    """The 8-connected regions of a mask. Positive `weights`, such as the map itself, sharpen the centroids."""
+    count, labels, stats, centroids = cv2.connectedComponentsWithStats(mask.astype(bool, copy=False).view(np.uint8))
+    areas = stats[:, cv2.CC_STAT_AREA]
+    kept = 1 + np.argsort(-areas[1:], kind="stable")
+    kept = kept[areas[kept] >= min_area]
+    if weights is None:
+        centroids = centroids[kept]
+    else:
+        inside = np.flatnonzero(mask)
+        y, x = np.divmod(inside, mask.shape[1])
+        owner, weight = labels.ravel()[inside], weights.ravel()[inside]
+        mass, *moments = (np.bincount(owner, weight * factor, count)[kept] for factor in (1, x, y))
+        centroids = np.column_stack(moments) / mass[:, None]
+    return Blobs(centroids, areas[kept].astype(float), stats[kept, :4].astype(float))
+
+
+def part_neighbours(mask: Mask, neck: float = 0.6) -> Mask:
+    """Cut each region at the column where it thins to under `neck` of its height on both sides.
+
+    Objects that touch side by side come apart. Rows are never cut: a neck or a waist does not make two people.
+    """
+    parted = mask.copy()
+    _, labels, stats, _ = cv2.connectedComponentsWithStats(mask.view(np.uint8))
+    for number in 1 + np.flatnonzero(stats[1:, cv2.CC_STAT_WIDTH] > 2 * _NARROWEST):
+        left, top, width, height = stats[number, :4]
+        box = np.s_[top : top + height, left : left + width]
+        region = labels[box] == number
+        for column in _necks(region.sum(axis=0), neck):
+            parted[box][region[:, column], column] = False
+    return parted
+
+
+def _necks(heights: Array, neck: float) -> list[int]:
+    if len(heights) <= 2 * _NARROWEST:
+        return []
+    shoulders = np.minimum(np.maximum.accumulate(heights), np.maximum.accumulate(heights[::-1])[::-1])
+    thinness = np.where(2 * shoulders >= heights.max(), heights / shoulders, 1)  # a limb is no neighbour
+    cut = _NARROWEST + int(thinness[_NARROWEST:-_NARROWEST].argmin())
+    if thinness[cut] >= neck:
+        return []
+    return [*_necks(heights[:cut], neck), cut, *(cut + 1 + column for column in _necks(heights[cut + 1 :], neck))]

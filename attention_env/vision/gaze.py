@@ -1,0 +1,76 @@
+"""Where the eye goes, and what it sees from there."""
+
+import cv2
+import numpy as np
+
+from attention_env.errors import InputError
+from attention_env.vision.arrays import Array, Frame, Map, Shape, check_frame, rescale_points, resize
+from attention_env.vision.contrast import pyramid
+
+_BLUR_LEVELS = 4
+
+
+def foveate(frame: Frame, gaze: tuple[float, float], radius: float) -> Frame:
+    """The frame as an eye at `gaze` (x, y) sees it (Singh 2.1).
+
+    It is sharp within `radius` pixels, and each further `radius` about doubles the blur, four times over. Only the
+    brightness is blurred; colour is kept.
+    """
+    check_frame(frame)
+    if not (radius > 0 and np.isfinite(gaze).all()):
+        raise InputError(f"Foveation needs a finite gaze and a positive radius, not {gaze} and {radius}.")
+    luma, *chroma = cv2.split(cv2.cvtColor(frame, cv2.COLOR_RGB2YCrCb))
+    *finer, seen = pyramid(luma.astype(np.float32), _BLUR_LEVELS)
+    eccentricity = _distances(finer[2].shape, frame.shape, gaze) / np.float32(radius)
+    for depth, level in reversed(list(enumerate(finer))):
+        weight = np.exp(3 * np.minimum(depth + 1 - eccentricity, 0).clip(-20))
+        seen = resize(seen, level.shape)
+        seen += resize(weight, level.shape) * (level - seen)
+    return cv2.cvtColor(cv2.merge([cv2.convertScaleAbs(seen), *chroma]), cv2.COLOR_YCrCb2RGB)
+
+
+class WinnerTakeAll:
+    """Fixate the peak of each map, and inhibit it so that the gaze moves on (Singh 5.3).
+
+    A fixation takes the share `inhibition` off the saliency within `radius`, a share of the map's longer side. At each
+    step the share `recovery` of all inhibition wears off. The defaults scan a still picture; for a video, where the
+    gaze should dwell, see `for_video`.
+    """
+
+    def __init__(self, radius: float = 0.1, inhibition: float = 1.0, recovery: float = 0.02) -> None:
+        if not (radius > 0 and 0 <= inhibition <= 1 and 0 <= recovery <= 1):
+            raise InputError("The radius must be positive, and inhibition and recovery must lie between 0 and 1.")
+        self.radius, self.inhibition, self.recovery = radius, inhibition, recovery
+        self._inhibited: Map = np.zeros((0, 0), np.float32)
+
+    @classmethod
+    def for_video(cls) -> "WinnerTakeAll":
+        return cls(inhibition=0.05, recovery=0.1)
+
+    def __call__(self, saliency: Map) -> tuple[int, int]:
+        """The next fixation (x, y), in the map's pixels. A blank map gives its centre."""
+        if self._inhibited.shape != saliency.shape:
+            self._inhibited = np.zeros(saliency.shape, np.float32)
+        self._inhibited *= 1 - self.recovery
+        _, peak, _, (x, y) = cv2.minMaxLoc(saliency * (1 - self._inhibited))
+        if peak <= 0:
+            return saliency.shape[1] // 2, saliency.shape[0] // 2
+        near = _distances(saliency.shape, saliency.shape, (x, y)) <= self.radius * max(saliency.shape)
+        self._inhibited[near] += self.inhibition * (1 - self._inhibited[near])
+        return x, y
+
+    def reset(self) -> None:
+        self._inhibited.fill(0)
+
+
+def scanpath(saliency: Map, fixations: int, radius: float = 0.1) -> Array:
+    """The first fixations on a still picture, as (fixations, 2) x, y in the map's pixels."""
+    fixate = WinnerTakeAll(radius)
+    return np.array([fixate(saliency) for _ in range(fixations)]).reshape(-1, 2)
+
+
+def _distances(shape: Shape, frame_shape: Shape, point: tuple[float, float]) -> Map:
+    """From a point of the frame to each pixel of a copy resized to `shape`, in the frame's pixels."""
+    diagonal = np.arange(max(shape))[:, None]
+    dx, dy = (rescale_points(diagonal, shape, frame_shape) - point).astype(np.float32).T
+    return np.sqrt(dx[: shape[1]] ** 2 + dy[: shape[0], None] ** 2)  # type: ignore[no-any-return]

@@ -1,0 +1,113 @@
+"""Running a model over a file or folder: the work behind the `saliency` command."""
+
+import json
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from attention_env.errors import InputError
+from attention_env.media import Frames
+from attention_env.vision import outputs, pictures
+from attention_env.vision.arrays import Map, Mask, rescale_points, resize, to_bytes
+from attention_env.vision.blobs import own_threshold
+from attention_env.vision.gaze import WinnerTakeAll, scanpath
+from attention_env.vision.masks import read_masks
+from attention_env.vision.model import SaliencyModel
+from attention_env.vision.scores import PrecisionRecall, precision_recall
+
+
+class Scorecard:
+    """Scores against true masks, summed as the frames go by. The first `warm_up` frames do not count."""
+
+    def __init__(self, masks: Iterator[tuple[Mask, Mask]], warm_up: int = 0) -> None:
+        self._masks, self._warm_up = masks, warm_up
+        self.frames = 0
+        self._seen = 0
+        self._area_sum, self._with_objects = 0.0, 0
+        self._pooled: PrecisionRecall | None = None
+
+    def add(self, saliency: Map, threshold: float) -> None:
+        self._seen += 1
+        mask = next(self._masks, None)
+        if mask is None:
+            raise InputError(f"The masks end before frame {self._seen}. Give one mask for each frame.")
+        if self._seen <= self._warm_up:
+            return
+        curve, chosen = precision_recall(saliency, *mask), precision_recall(saliency > threshold, *mask)
+        self._pooled = self._pooled + chosen if self._pooled else chosen
+        self._area_sum += curve.area
+        self._with_objects += curve.positives > 0
+        self.frames += 1
+
+    def scores(self) -> dict[str, float]:
+        """The mean area under each frame's curve, and pooled scores at the threshold chosen for each frame."""
+        if self._pooled is None:
+            return {}
+        return {
+            "average precision": self._area_sum / max(self._with_objects, 1),
+            "precision": float(self._pooled.precision[0]),
+            "recall": float(self._pooled.recall[0]),
+            "F1": float(self._pooled.f1[0]),
+        }
+
+
+def parse_settings(assignments: Sequence[str]) -> dict[str, Any]:
+    """From NAME=VALUE texts. A value that begins with a bracket is a JSON list."""
+    settings = {}
+    for assignment in assignments:
+        try:
+            name, text = assignment.split("=", 1)
+            settings[name.replace("-", "_")] = json.loads(text) if text.startswith("[") else text
+        except ValueError:
+            raise InputError(f"Cannot read the setting {assignment!r}. Write NAME=VALUE or NAME=[1,2,3].") from None
+    return settings
+
+
+def run_saliency(
+    model: SaliencyModel[Any],
+    frames: Frames,
+    *,
+    out: Path | None = None,
+    overlay: bool = False,
+    scanpath_file: Path | None = None,
+    fixations: int = 5,
+    masks: Path | None = None,
+    warm_up: int = 0,
+    overwrite: bool = False,
+    on_frame: Callable[[], None] = lambda: None,
+    on_finish: Callable[[list[Path], Scorecard | None], None] = lambda written, scorecard: None,
+) -> None:
+    """Stream the frames through the model. With no output named and no masks, the maps get a default name.
+
+    If the source is damaged, the files are completed and `on_finish` is called before the error is raised.
+    """
+    if not 1 <= fixations <= 1000 or warm_up < 0:
+        raise InputError("Ask for 1 to 1000 fixations, and a warm-up of 0 frames or more.")
+    if out is None and (overlay or not (scanpath_file or masks)):
+        out = outputs.default_output(frames)
+    written = [path for path in (out, scanpath_file) if path]
+    outputs.refuse_inputs(written, [frames.path, *frames.files, *([masks] if masks else [])])
+    scorecard = Scorecard(read_masks(masks, frames), warm_up) if masks else None
+    is_video = not frames.files or (model.remembers and len(frames.files) > 1)
+    gaze = WinnerTakeAll.for_video()
+    model.reset()
+
+    with frames.salvaged() as good_frames:
+        with ExitStack() as stack:
+            write_picture = out and stack.enter_context(outputs.picture_writer(out, frames, overwrite))
+            write_points = scanpath_file and stack.enter_context(outputs.scanpath_writer(scanpath_file, overwrite))
+            for index, frame in enumerate(good_frames):
+                coarse, points = model.coarse(frame), None
+                saliency = resize(coarse, frame.shape).clip(0, 1)
+                if write_points:
+                    found = np.array([gaze(coarse)]) if is_video else scanpath(coarse, fixations)
+                    write_points(index, points := rescale_points(found, coarse.shape, frame.shape))
+                if write_picture:
+                    write_picture(index, pictures.overlay(frame, saliency, points) if overlay else to_bytes(saliency))
+                if scorecard:
+                    scorecard.add(saliency, own_threshold(coarse))
+                on_frame()
+        on_finish(written, scorecard)
