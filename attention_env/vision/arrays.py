@@ -56,6 +56,12 @@ def halve(image: Array) -> Array:
     return resize(image, ((image.shape[0] + 1) // 2, (image.shape[1] + 1) // 2))
 
 
+def length(vectors: Array) -> Map:
+    """Of (height, width, 2) vectors. The last digit of cv2.magnitude depends on where in memory they lie."""
+    squares: Map = vectors[..., 0] ** 2 + vectors[..., 1] ** 2
+    return np.sqrt(squares, out=squares)
+
+
 def to_bytes(saliency: Map) -> Array:
     """A map from 0 to 1 as 256 grey levels."""
     return cv2.convertScaleAbs(saliency, alpha=255)

@@ -17,10 +17,12 @@ _CHROMA_WEIGHT = 2.0**2  # chroma spans less than luma, and shadows leave it alo
 _SHADOW_WEIGHT = 0.5**2  # for darkening by up to a half
 _MATCH = 3.0**2  # within three deviations, a pixel is background
 _HALF_SURE = 5.0**2
-_PASSING_VOTE = 0.2  # what is still changing is unlikely to be the new background
+_STEADY_VOTE = 0.25  # against 1 for a match, so that a young model outlasts a large, slow object
+_PASSING_VOTE = 0.05  # what is still changing is unlikely to be the new background
 _PANNING_RATE = 0.2  # each warp blurs the model, so a moving camera must refresh it sooner
 _GHOST_PERIOD = 3  # frames
-_CUT = 0.6  # when this share of the picture changes, it is another scene
+_GHOST_SHARPNESS = 1.5
+_CUT = 6  # when the noise seems to grow by this factor at once, it is another scene
 _SAMPLE = np.s_[::7, ::7]
 _NEIGHBOURS = np.ones((3, 3), np.uint8)
 
@@ -28,14 +30,15 @@ _NEIGHBOURS = np.ones((3, 3), np.uint8)
 class VotingBackground:
     """One colour per pixel, kept by a running majority vote (Boyer and Moore).
 
-    A frame that matches adds a vote, up to `memory`, and refines the colour. One that differs takes a vote away,
-    and at none the pixel takes the new colour. So passing objects leave no trail, and parked ones fade in time.
+    A frame that matches adds a vote and refines the colour. One that differs counts against it, and with no votes left
+    the pixel takes the new colour. So passing objects leave no trail, and parked ones fade after `memory` frames.
     """
 
     _colour: Array  # (3, height, width)
     _last_luma: Map
     _votes: Map
     _flicker: Map  # each pixel's own variance: leaves, water, screens
+    _grain: float  # the variance that all pixels share
     _age: int  # frames
 
     def __init__(self, frame: Frame, memory: int) -> None:
@@ -51,32 +54,31 @@ class VotingBackground:
         residual = seen - self._colour
         luma_gap, chroma_gap = residual[0] ** 2, _CHROMA_WEIGHT * (residual[1] ** 2 + residual[2] ** 2)
         gap: Map = luma_gap + chroma_gap
-        change = (seen[0] - self._last_luma) ** 2
-        edges = _edges(self._colour[0])
-        noise = (_EDGE_SLACK * edges) ** 2 + self._flicker
-        noise += max(_LEAST_NOISE, float(np.median(change[_SAMPLE])))
-        matches = gap < _MATCH * noise
-        if np.count_nonzero(matches) < (1 - _CUT) * matches.size:
+        grain = max(_LEAST_NOISE, float(np.median(gap[_SAMPLE])))  # most pixels are background
+        if grain > _CUT * self._grain:
             self._restart(seen)
             return np.zeros_like(gap)
+        self._grain = grain
+        noise = (_EDGE_SLACK * _edges(self._colour[0])) ** 2 + self._flicker + grain
 
-        steady = change < _MATCH / 2 * noise
+        matches = gap < _MATCH * noise
+        steady = (seen[0] - self._last_luma) ** 2 < _MATCH / 2 * noise
         replaced = self._vote(matches, steady)
         if self._age % _GHOST_PERIOD == 0:
-            replaced |= steady & _ghosts(~matches, edges, _edges(seen[0]))
+            replaced |= steady & _ghosts(~matches, self._colour, seen)
         shadow = (residual[0] < 0) & (residual[0] > -seen[0])
         self._learn(residual, gap, matches, replaced, least_rate=0 if move.homography is None else _PANNING_RATE)
         self._last_luma = seen[0]
 
         gap -= shadow * luma_gap * (1 - _SHADOW_WEIGHT)
-        return gap / (gap + _HALF_SURE * noise)  # type: ignore[no-any-return]
+        return gap / (gap + _HALF_SURE * noise)
 
     def _restart(self, seen: Array) -> None:
         self._colour = seen.copy()
         self._last_luma = seen[0]
         self._votes = np.ones_like(seen[0])
         self._flicker = np.zeros_like(seen[0])
-        self._age = 0
+        self._grain, self._age = np.inf, 0
 
     def _follow(self, move: CameraMove, seen: Array) -> None:
         if move.homography is None:
@@ -94,14 +96,14 @@ class VotingBackground:
     def _vote(self, matches: Mask, steady: Mask) -> Mask:
         """Count this frame, and return the pixels whose colour has no votes left."""
         self._votes += matches
-        self._votes -= ~matches * np.maximum(steady, np.float32(_PASSING_VOTE))
-        np.minimum(self._votes, self._memory, out=self._votes)
+        self._votes -= ~matches * np.maximum(steady * np.float32(_STEADY_VOTE), _PASSING_VOTE)
+        np.minimum(self._votes, _STEADY_VOTE * self._memory, out=self._votes)
         return self._votes <= 0
 
     def _learn(self, residual: Array, gap: Map, matches: Mask, replaced: Mask, least_rate: float) -> None:
         self._age += 1
         self._votes[replaced] = 1
-        rate = (1 / self._votes).clip(least_rate, 1) * (matches | replaced)
+        rate = np.maximum(1 / np.maximum(self._votes, 1), least_rate) * (matches | replaced)
         residual *= rate
         self._colour += residual
         self._flicker += max(_FLICKER_RATE, 1 / (self._age + 1)) * (gap - self._flicker) * matches
@@ -123,26 +125,32 @@ class RunningBackground:
         self._hsv = [self._RATE * new + (1 - self._RATE) * old for new, old in zip(seen, known, strict=True)]
         differs = [abs(new - old) > limit for new, old, limit in zip(seen, self._hsv, self._THRESHOLDS, strict=True)]
         self._hsv[0] %= 1
-        return cv2.medianBlur(np.all(differs, axis=0).astype(np.float32), 3)
+        foreground: Map = np.all(differs, axis=0).astype(np.float32)
+        return cv2.medianBlur(foreground, 3)
 
 
 def _luma_chroma(frame: Frame) -> Array:
     """(3, height, width) in grey levels, with no chroma at 0."""
-    planes: Array = np.array(cv2.split(cv2.cvtColor(frame, cv2.COLOR_RGB2YCrCb)), np.float32)
+    planes = np.array(cv2.split(cv2.cvtColor(frame, cv2.COLOR_RGB2YCrCb)), np.float32)
     planes[1:] -= 128
     return planes
 
 
-def _edges(luma: Map) -> Map:
-    return cv2.morphologyEx(luma, cv2.MORPH_GRADIENT, _NEIGHBOURS)
+def _edges(plane: Map) -> Map:
+    return cv2.morphologyEx(plane, cv2.MORPH_GRADIENT, _NEIGHBOURS)
 
 
-def _ghosts(differs: Mask, model_edges: Map, frame_edges: Map) -> Mask:
+def _ghosts(differs: Mask, model: Array, seen: Array) -> Mask:
     """Regions whose outline is in the model and not in the frame: an object has left, not arrived."""
     regions: Array = cv2.morphologyEx(differs.view(np.uint8), cv2.MORPH_OPEN, _NEIGHBOURS)
     count, labels = label(regions)
     outline = np.flatnonzero(regions > cv2.erode(regions, _NEIGHBOURS))
-    in_model, in_frame = (
-        np.bincount(labels.ravel()[outline], edges.ravel()[outline], count) for edges in (model_edges, frame_edges)
-    )
-    return (in_model > 1.5 * in_frame).take(labels)
+
+    def sharpness(planes: Array) -> Array:
+        squares = [_edges(plane).ravel()[outline] ** 2 for plane in planes]
+        return np.bincount(
+            labels.ravel()[outline], np.sqrt(np.dot((1, _CHROMA_WEIGHT, _CHROMA_WEIGHT), squares)), count
+        )
+
+    ghosts = (sharpness(model) > _GHOST_SHARPNESS * sharpness(seen)).take(labels)
+    return np.logical_and(differs, cv2.dilate(ghosts.view(np.uint8), _NEIGHBOURS))

@@ -6,13 +6,14 @@ from functools import lru_cache
 import cv2
 import numpy as np
 
-from attention_env.vision.arrays import Array, Map, Shape, resize
+from attention_env.vision.arrays import Array, Map, Shape, length, resize
 
-_GRID = 12  # points along each side
+_GRID = 10  # points along each side
 _AGREEING_SHARE = 0.2  # of the grid; a few objects on a plain backdrop must not pass for the scene
 _INLIER_ERROR = 0.5  # pixels
 _STILL = 0.3  # pixels
 _KEYFRAME_LIFE = 25  # frames
+_FLOW_SCALE = 0.6  # flow is smooth, so it is found on smaller copies
 _SMALLEST_FLOW = 32  # pixels a side; DIS fails on less
 
 
@@ -49,7 +50,8 @@ class Camera:
         self._keyframe, self._age = grey, 0
 
     def track(self, grey: Array) -> CameraMove:
-        move = _register(self._keyframe, grey)
+        gain = (cv2.mean(grey)[0] + 1) / (cv2.mean(self._keyframe)[0] + 1)  # or a change of light looks like motion
+        move = _register(cv2.convertScaleAbs(self._keyframe, alpha=gain), grey)
         self._age += 1
         if move is None or move.homography is not None or self._age >= _KEYFRAME_LIFE:
             self._keyframe, self._age = grey, 0
@@ -67,11 +69,13 @@ def track_points(before: Array, after: Array, points: Array, levels: int = 3) ->
 
 def flow_speed(before: Array, after: Array) -> Map:
     """Pixels moved between two grey frames, at each pixel of the later one, by dense inverse search."""
-    shape = (max(after.shape[0], _SMALLEST_FLOW), max(after.shape[1], _SMALLEST_FLOW))
+    shape = tuple(max(round(_FLOW_SCALE * side), _SMALLEST_FLOW) for side in after.shape)
     search = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_ULTRAFAST)
     search.setFinestScale(1)
     flow = search.calc(resize(after, shape), resize(before, shape), None)  # type: ignore[call-overload]
-    return resize(cv2.magnitude(*cv2.split(flow)), after.shape)
+    flow[..., 0] *= after.shape[1] / shape[1]
+    flow[..., 1] *= after.shape[0] / shape[0]
+    return resize(length(flow), after.shape)
 
 
 def _register(before: Array, after: Array) -> CameraMove | None:

@@ -16,11 +16,11 @@ from attention_env.vision.model import Resolution, SaliencyModel, Settings, Shar
 
 _SPREAD = np.radians(25)  # σ of each component of the mixture
 _DIRECTIONS = np.radians(np.arange(0, 360, 5))
-_STATIC_RESOLUTION = 96
+_STATIC_RESOLUTION = 64
 
 
 class ConspicuitySettings(Settings):
-    resolution: Resolution = 200
+    resolution: Resolution = 180
     radius: Annotated[float, Field(gt=0)] = 0.5  # of an object's neighbourhood, as a share of the longer side
     exponent: Annotated[float, Field(ge=0, le=20)] = 3  # n in equation 5; at 0 all moving objects count alike
     motion_weight: Share = 0.5  # 0.25 is the paper's plain mean of four maps

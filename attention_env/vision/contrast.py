@@ -6,7 +6,7 @@ from typing import Literal, TypeAlias
 import cv2
 import numpy as np
 
-from attention_env.vision.arrays import Array, Map, blur, halve, resize
+from attention_env.vision.arrays import Array, Map, blur, halve, length, resize
 
 Normalisation: TypeAlias = Literal["peaks", "iterative"]
 
@@ -14,6 +14,8 @@ Normalisation: TypeAlias = Literal["peaks", "iterative"]
 _CENTRES = (0, 1, 2)
 _SURROUND_STEPS = (3, 4)
 _FAINT = 0.02  # a contrast below this is noise, and is not stretched to the full range
+_ROUNDING = 1e-5
+_EARLIER_NEIGHBOURS = np.array([[1, 1, 1], [1, 0, 0], [0, 0, 0]], np.uint8)
 _NEIGHBOURS = np.ones((5, 5), np.uint8)
 _ITERATIONS = 3
 
@@ -33,7 +35,7 @@ def centre_surround(levels: list[Array], normalisation: Normalisation) -> Map:
         total = resize(total, fine.shape)
         for step in _SURROUND_STEPS:
             gap = cv2.absdiff(fine, resize(levels[centre + step], fine.shape))
-            total += normalise(gap if gap.ndim == 2 else cv2.magnitude(*cv2.split(gap)), normalisation)
+            total += normalise(gap if gap.ndim == 2 else length(gap), normalisation)
     return total / (len(_CENTRES) * len(_SURROUND_STEPS))
 
 
@@ -42,13 +44,16 @@ def stand_out(feature: Array, *, pyramidal: bool, normalisation: Normalisation =
     if pyramidal:
         return centre_surround(pyramid(feature), normalisation)
     if feature.ndim == 3:  # a hue has no "more" or "less", only a distance from the usual one
-        feature = cv2.magnitude(*cv2.split(feature - feature.mean(axis=(0, 1))))
+        feature = length(feature - feature.mean(axis=(0, 1)))
     return normalise(feature - feature.min(), normalisation)
 
 
 def normalise(contrast: Map, normalisation: Normalisation) -> Map:
     """Promote a map with one strong peak, and suppress a map with many alike."""
-    scaled = stretch(contrast, _FAINT)
+    peak = float(contrast.max())
+    if peak < _ROUNDING:
+        return np.zeros_like(contrast)
+    scaled = contrast / max(peak, _FAINT)
     return scaled * _peak_weight(scaled) if normalisation == "peaks" else _compete(scaled)
 
 
@@ -67,8 +72,9 @@ def _peak_weight(scaled: Map) -> float:
 
     The highest counts as a peak of 0, so that a few equal targets are weakened and not wiped out.
     """
-    peaks = scaled[scaled >= np.maximum(cv2.dilate(scaled, _NEIGHBOURS), 0.05)]
-    return max(1 - float(peaks.sum() - peaks.max()) / len(peaks), 0.1) ** 2 if len(peaks) else 1.0
+    tops = (scaled >= np.maximum(cv2.dilate(scaled, _NEIGHBOURS), 0.1)).view(np.uint8)
+    peaks = scaled[tops > cv2.dilate(tops, _EARLIER_NEIGHBOURS)].tolist()  # a plateau counts once
+    return max(1 - (sum(peaks) - max(peaks)) / len(peaks), 0.1) ** 2 if peaks else 1.0
 
 
 def _compete(scaled: Map) -> Map:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-import cv2
+import numpy as np
 
 from attention_env.errors import InputError
 from attention_env.media import IMAGE_SUFFIXES, VIDEO_SUFFIXES, Frames, video_writer, write_image
@@ -39,7 +39,7 @@ def picture_writer(path: Path, frames: Frames, overwrite: bool) -> Iterator[Call
     suffix = path.suffix.lower()
     if suffix in VIDEO_SUFFIXES:
         with video_writer(path, frames.fps or _FOLDER_FPS, overwrite=overwrite) as write:
-            yield lambda _, picture: write(picture if picture.ndim == 3 else cv2.cvtColor(picture, cv2.COLOR_GRAY2RGB))
+            yield lambda _, picture: write(picture if picture.ndim == 3 else np.dstack([picture] * 3))
     elif suffix in IMAGE_SUFFIXES and len(frames.files) == 1:
         refuse_existing(path, overwrite=overwrite)
         yield lambda _, picture: write_image(path, picture, overwrite=overwrite)

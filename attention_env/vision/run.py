@@ -102,12 +102,12 @@ def run_saliency(
             for index, frame in enumerate(good_frames):
                 coarse, points = model.coarse(frame), None
                 saliency = resize(coarse, frame.shape).clip(0, 1)
+                if scorecard:
+                    scorecard.add(saliency, own_threshold(coarse))
                 if write_points:
                     found = np.array([gaze(coarse)]) if is_video else scanpath(coarse, fixations)
                     write_points(index, points := rescale_points(found, coarse.shape, frame.shape))
                 if write_picture:
                     write_picture(index, pictures.overlay(frame, saliency, points) if overlay else to_bytes(saliency))
-                if scorecard:
-                    scorecard.add(saliency, own_threshold(coarse))
                 on_frame()
         on_finish(written, scorecard)
