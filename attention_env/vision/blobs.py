@@ -72,11 +72,12 @@ def part_neighbours(mask: Mask, neck: float = 0.6) -> Mask:
     Objects that touch side by side come apart. Rows are never cut: a neck or a waist does not make two people.
     """
     parted = mask.copy()
-    _, labels, stats, _ = cv2.connectedComponentsWithStats(mask.view(np.uint8))
-    for number in 1 + np.flatnonzero(stats[1:, cv2.CC_STAT_WIDTH] > 2 * _NARROWEST):
-        left, top, width, height = stats[number, :4]
+    _, labels = label(mask)
+    for outline in cv2.findContours(mask.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]:
+        left, top, width, height = cv2.boundingRect(outline)
+        x, y = outline.ravel()[:2]
         box = np.s_[top : top + height, left : left + width]
-        region = labels[box] == number
+        region = labels[box] == labels[y, x]
         for column in _necks(region.sum(axis=0), neck):
             parted[box][region[:, column], column] = False
     return parted

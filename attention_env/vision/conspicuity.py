@@ -16,6 +16,7 @@ from attention_env.vision.model import Resolution, SaliencyModel, Settings, Shar
 
 _SPREAD = np.radians(25)  # σ of each component of the mixture
 _DIRECTIONS = np.radians(np.arange(0, 360, 5))
+_SLOWEST, _SLOWEST_IN_A_PAN = 0.15, 0.75  # pixels a frame; parallax leaves a slow flow in every direction
 _STATIC_RESOLUTION = 64
 
 
@@ -56,7 +57,8 @@ class Conspicuity(SaliencyModel[ConspicuitySettings]):
             self._camera = Camera(grey)
             return np.zeros(grey.shape, np.float32)
         move = self._camera.track(grey) if self.settings.compensate else CameraMove()
-        objects = moving_objects(move.align(last, frame), frame)
+        slowest = _SLOWEST if move.homography is None else _SLOWEST_IN_A_PAN
+        objects = moving_objects(move.align(last, frame), frame, slowest)
         scores = rarity(objects, self.settings.radius * max(grey.shape)) ** self.settings.exponent
         return stretch(blur(np.append(0, scores).astype(np.float32).take(objects.labels), 1.5), least=1e-12)
 

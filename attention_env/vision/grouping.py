@@ -14,7 +14,6 @@ _CHANGED = 16  # grey levels between frames
 _SMALLEST_GROUP = 12  # pixels
 _LARGEST_SHARE = 0.2  # of the frame; a larger group is backdrop
 _CHANGED_SHARE = 0.03  # of a group; a plain object changes only at its rim
-_SLOWEST = 0.15  # pixels a frame
 _MOST_CORNERS = 150
 _NEIGHBOURS = np.ones((3, 3), np.uint8)
 
@@ -39,8 +38,8 @@ def colour_groups(frame: Frame) -> Array:
     return np.ascontiguousarray(cv2.connectedComponents(graph, connectivity=4)[1][::2, ::2])
 
 
-def moving_objects(before: Frame, after: Frame) -> MovingObjects:
-    """The objects of the later frame, each with the mean flow of its corners."""
+def moving_objects(before: Frame, after: Frame, slowest: float) -> MovingObjects:
+    """The objects of the later frame, each with the mean flow of its corners, if that reaches `slowest` pixels."""
     parts, segments = _moving_parts(before, after)
     inside = np.flatnonzero(parts)
     _, first, part, areas = np.unique(parts.ravel()[inside], return_index=True, return_inverse=True, return_counts=True)
@@ -55,7 +54,7 @@ def moving_objects(before: Frame, after: Frame) -> MovingObjects:
     of_segment, _ = _means(segment[at_corner], flow, segments.max() + 1)
     velocities = np.where(corners[:, None] > 0, own, of_segment[segment])
 
-    moving = np.linalg.norm(velocities, axis=1) >= _SLOWEST
+    moving = np.linalg.norm(velocities, axis=1) >= slowest
     parts.ravel()[inside] = (moving.cumsum() * moving)[part]
     centres, _ = _means(part, np.column_stack(np.divmod(inside, parts.shape[1])[::-1]), len(areas))
     shares = areas / np.bincount(segment, areas)[segment]

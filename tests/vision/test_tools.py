@@ -1,3 +1,5 @@
+import subprocess
+import sys
 from functools import cache
 
 import numpy as np
@@ -90,6 +92,16 @@ def test_edit_distance_agrees_with_its_definition():
         a, b = (tuple(rng.integers(0, 3, rng.integers(8))) for _ in range(2))
         assert vision.edit_distance(a, b) == defined(a, b)
     assert vision.edit_distance("kitten", "sitting") == 3
+
+
+def test_scores_need_no_opencv():
+    code = "import sys; from attention_env.vision import scanpath_distance; sys.exit('cv2' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+def test_every_public_name_loads():
+    assert all(getattr(vision, name) for name in vision.__all__)
+    assert not hasattr(vision, "absent")
 
 
 def test_scanpaths_are_compared_by_cell():
