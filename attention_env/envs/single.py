@@ -1,0 +1,87 @@
+"""The Gymnasium environment for one scene."""
+
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+
+from attention_env.envs.batch import Batch
+from attention_env.envs.face import INFO_KEYS, RENDER_METADATA, Face
+from attention_env.envs.scoring import Score
+from attention_env.jit import Array
+from attention_env.observer import actions, layout
+from attention_env.scenario import ScenarioLike, Split, load_scenario
+
+
+class AttentionEnv(Face, gym.Env[Any, Any]):
+    """Choose, each frame, which target or region to fixate, so as to keep the tracking error low.
+
+    A step moves the gaze, senses, corrects the Kalman filters and scores them; then the world moves on, the filters
+    predict, and the periphery is read. So a policy chooses on the predicted belief and is scored on the corrected
+    one. Episodes end by truncation alone. docs/environment.md lists the observation's columns and `info`.
+
+    Args:
+        scenario: a bundled name, a TOML or trajectory file, a DataFrame or a `Scenario`.
+        split: which worlds the seeds pick: "train", "validation" or "test" ("all" for the whole of a recording).
+        truth: whether `info` also holds the true positions, the estimates and the gaze.
+        **changes: any keys of the scenario, such as `action`, `reward`, `perception` or `slots`.
+    """
+
+    metadata = RENDER_METADATA
+
+    def __init__(
+        self,
+        scenario: ScenarioLike = "occluders",
+        *,
+        split: Split = "train",
+        truth: bool = False,
+        render_mode: str | None = None,
+        **changes: Any,
+    ) -> None:
+        super().__init__(Batch(load_scenario(scenario, **changes), 1, split), truth, render_mode)
+        self.observation_space = layout.observation_space(self.task_spec)
+        self.action_space = actions.action_space(self.task_spec)
+        self._choices = self.task_spec.target_actions + self.task_spec.region_actions
+        self._scores = Score.zeros(1)
+        self._running = False
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[dict[str, Array], dict[str, Any]]:
+        super().reset(seed=seed)
+        self._apply_options(options)
+        if seed is not None:
+            self.batch.seed(seed)
+        observation, scores, errors = self.batch.blank()
+        self.batch.reset(observation, scores, errors)
+        self._running, self.batch.moment = True, None
+        self._show()
+        return {key: rows[0] for key, rows in zip(observation._fields, observation, strict=True)}, {}
+
+    def step(self, action: Any) -> tuple[dict[str, Array], float, bool, bool, dict[str, Any]]:
+        if not self._running:
+            raise gym.error.ResetNeeded("No episode is running: call reset() first.")
+        batch = self.batch
+        if (type(action) is int or type(action) is np.int64) and 0 <= action < self._choices:
+            batch.state.actions[0, 0] = action  # the usual case, without the cost of making an array
+        else:
+            actions.store_actions(batch.spec, action, (), batch.state.actions)
+        out, _, errors = batch.blank()
+        batch.step(out, self._scores, errors)
+        reward, truncated, *values = self._scores.item()
+        info = dict(zip(INFO_KEYS, values, strict=False))
+        info["errors"] = errors[0]
+        self._running = not truncated
+        if batch.watched:
+            info |= {key: rows[0] for key, rows in self._truth_info().items()}
+            self._show()
+        cells, gaze, mask, scenery, tracks = out
+        observation = {"cells": cells[0], "gaze": gaze[0], "mask": mask[0], "scenery": scenery[0], "tracks": tracks[0]}
+        return observation, reward, False, truncated, info
+
+    def action_masks(self) -> Array:
+        """(actions,) bool: false for a slot that holds no track."""
+        return np.asarray(self.batch.action_masks()[0])
+
+    def render(self) -> Any:
+        return self._picture(0) if self.render_mode == "rgb_array" else self._show()

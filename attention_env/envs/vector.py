@@ -1,0 +1,121 @@
+"""The native Gymnasium vector environment."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+from gymnasium.vector import AutoresetMode, VectorEnv
+from gymnasium.vector.utils import batch_space
+
+from attention_env.envs.batch import Batch
+from attention_env.envs.face import INFO_KEYS, RENDER_METADATA, Face
+from attention_env.errors import InputError
+from attention_env.jit import Array
+from attention_env.observer import layout
+from attention_env.observer.actions import action_space, store_actions
+from attention_env.observer.observation import Observation
+from attention_env.scenario import ScenarioLike, Split, load_scenario
+
+
+class AttentionVectorEnv(Face, VectorEnv[dict[str, Array], Array, Array]):
+    """`num_envs` copies of `AttentionEnv` in one compiled step.
+
+    Scene `i` of a batch seeded `s` is the single environment seeded `s + i`.
+    It takes that environment's arguments, and also `autoreset_mode` and the most `threads` to use.
+    """
+
+    metadata = RENDER_METADATA | {"autoreset_mode": AutoresetMode.NEXT_STEP}
+
+    def __init__(
+        self,
+        num_envs: int = 1,
+        scenario: ScenarioLike = "occluders",
+        *,
+        autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+        threads: int | None = None,
+        split: Split = "train",
+        truth: bool = False,
+        render_mode: str | None = None,
+        **changes: Any,
+    ) -> None:
+        super().__init__(
+            Batch(load_scenario(scenario, **changes), num_envs, split, threads=threads), truth, render_mode
+        )
+        self.num_envs, self.autoreset_mode = num_envs, AutoresetMode(autoreset_mode)
+        self.metadata = self.metadata | {"autoreset_mode": self.autoreset_mode}
+        self.single_observation_space = layout.observation_space(self.task_spec)
+        self.single_action_space = action_space(self.task_spec)
+        self.observation_space = batch_space(self.single_observation_space, num_envs)
+        self.action_space = batch_space(self.single_action_space, num_envs)
+        self._started = False
+        self._finished = self.batch.all[:0]  # scenes whose episode has ended and that are not yet reset
+
+    def reset(
+        self, *, seed: int | Sequence[int | None] | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[dict[str, Array], dict[str, Any]]:
+        batch, scenes = self.batch, self._scenes_to_reset(options)
+        self._apply_options(options)
+        if isinstance(seed, int | np.integer):
+            super().reset(seed=(seed := int(seed)))
+        if seed is not None:
+            batch.seed(seed, scenes)
+        out, scores, errors = batch.blank()
+        if scenes is not None:
+            batch.observe(out)
+        batch.reset(out, scores, errors, scenes)
+        self._finished = batch.all[:0] if scenes is None else np.setdiff1d(self._finished, scenes)
+        self._started, batch.moment = True, None
+        self._show()
+        return out._asdict(), {}
+
+    def step(self, actions: Array) -> tuple[dict[str, Array], Array, Array, Array, dict[str, Any]]:
+        batch, finished = self.batch, self._finished
+        if not self._started or (len(finished) and self.autoreset_mode is AutoresetMode.DISABLED):
+            raise gym.error.ResetNeeded("Some scenes have no episode running: call reset() first.")
+        store_actions(batch.spec, actions, (self.num_envs,), batch.state.actions)
+        out, scores, errors = batch.blank()
+        stepped = np.ones(self.num_envs, np.bool_)
+        if len(finished):
+            stepped[finished] = False
+            batch.reset(out, scores, errors, finished)
+        batch.step(out, scores, errors, np.flatnonzero(stepped) if len(finished) else None)
+
+        info = _masked({key: scores[key] for key in INFO_KEYS} | {"errors": errors} | self._truth_info(), stepped)
+        truncated = scores["truncated"].copy()
+        self._finished = truncated.nonzero()[0]
+        if len(self._finished) and self.autoreset_mode is AutoresetMode.SAME_STEP:
+            info |= _masked({"final_obs": _last_observations(out, self._finished), "final_info": dict(info)}, truncated)
+            batch.reset(out, scores, errors, self._finished)
+            self._finished = batch.all[:0]
+        self._show()
+        return out._asdict(), scores["reward"].copy(), np.zeros(self.num_envs, np.bool_), truncated, info
+
+    def action_masks(self) -> Array:
+        """(scenes, actions) bool: false for a slot that holds no track."""
+        return self.batch.action_masks()
+
+    def render(self) -> Any:
+        return tuple(map(self._picture, range(self.num_envs))) if self.render_mode == "rgb_array" else self._show()
+
+    def _scenes_to_reset(self, options: dict[str, Any] | None) -> Array | None:
+        if not options or "reset_mask" not in options:
+            return None
+        mask = np.asarray(options["reset_mask"])
+        if mask.shape != (self.num_envs,) or mask.dtype != np.bool_:
+            raise InputError(f"'reset_mask' must be an array of {self.num_envs} booleans.")
+        if not (self._started or mask.all()):
+            raise gym.error.ResetNeeded("The first reset() must be of every scene.")
+        return None if mask.all() else np.flatnonzero(mask)
+
+
+def _masked(values: dict[str, Any], mask: Array) -> dict[str, Any]:
+    return values | dict.fromkeys([f"_{key}" for key in values], mask.copy())
+
+
+def _last_observations(out: Observation, scenes: Array) -> Array:
+    last = np.full(len(out.mask), None)
+    last[scenes] = [
+        dict(zip(out._fields, rows, strict=True)) for rows in zip(*(part[scenes] for part in out), strict=True)
+    ]
+    return last

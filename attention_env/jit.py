@@ -1,0 +1,115 @@
+"""How kernels are compiled and cached, and the named records that they work on."""
+
+import hashlib
+import os
+import sys
+from collections.abc import Callable, Iterator
+from functools import cache
+from pathlib import Path
+from typing import Any, ClassVar, Protocol, TypeVar, cast, get_type_hints
+
+import numba
+import numpy as np
+from numba.extending import register_jitable
+from numpy.typing import NDArray
+from platformdirs import user_cache_path
+
+Array = NDArray[Any]
+Function = TypeVar("Function", bound=Callable[..., Any])
+Item = TypeVar("Item", covariant=True)
+
+# Without Numba's runtime a kernel cannot allocate, and in return passes arrays about without counting references.
+_OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
+
+
+class Record:
+    """Subclasses list typed fields. They are never instantiated: `zeros` makes a NumPy array of such records."""
+
+    dtype: ClassVar[np.dtype[np.void]]
+    scalars: ClassVar[dict[type, Any]] = {float: np.float64, int: np.int64, bool: np.bool_, np.uint64: np.uint64}
+
+    def __init_subclass__(cls) -> None:
+        fields = {name: kind for name, kind in get_type_hints(cls).items() if name not in Record.__annotations__}
+        cls.dtype = np.dtype([(name, cls.scalars.get(kind) or kind.dtype) for name, kind in fields.items()], align=True)
+
+    @classmethod
+    def zeros(cls, *shape: int) -> Any:
+        return np.zeros(shape, cls.dtype)
+
+    @classmethod
+    def one(cls, **fields: Any) -> Any:
+        """An array of one record, which is how settings reach a kernel."""
+        records = cls.zeros(1)
+        for name, value in fields.items():
+            records[name] = value
+        return records
+
+
+class Rows(Protocol[Item]):
+    """A one-dimensional array of records, as a kernel sees it."""
+
+    def __getitem__(self, index: int) -> Item: ...
+    def __iter__(self) -> Iterator[Item]: ...
+    def __len__(self) -> int: ...
+
+
+def kernel(function: Function) -> Function:
+    """Compile `function` into the kernels that call it. From Python it remains plain Python."""
+    return cast(Function, register_jitable(**_OPTIONS)(function))
+
+
+def inline_kernel(function: Function) -> Function:
+    """A kernel so small or so hot that the call would cost more than the work."""
+    return cast(Function, register_jitable(**_OPTIONS, forceinline=True)(function))
+
+
+def bundling_kernel(function: Function) -> Function:
+    """A kernel that gathers records into a tuple. Numba cannot return those, so it is pasted into its caller."""
+    return cast(Function, register_jitable(**_OPTIONS | {"_nrt": True}, inline="always")(function))
+
+
+def allocating_kernel(function: Function) -> Function:
+    """A kernel that may make arrays."""
+    return cast(Function, register_jitable(**_OPTIONS | {"_nrt": True})(function))
+
+
+def entry_kernel(function: Function) -> Function:
+    """A kernel that Python calls. It releases the GIL and is cached on disk."""
+    return _entry(function, allocates=False)
+
+
+def allocating_entry_kernel(function: Function) -> Function:
+    return _entry(function, allocates=True)
+
+
+def _entry(function: Function, *, allocates: bool) -> Function:
+    dispatcher = numba.njit(nogil=True, **_OPTIONS | {"_nrt": allocates})(function)
+    if folder := _cache_folder():
+        usual, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
+        try:
+            dispatcher.enable_caching()
+        finally:
+            numba.config.CACHE_DIR = usual
+    return cast(Function, dispatcher)
+
+
+def specialised(function: Function, *arguments: Any) -> Function:
+    """The machine code of an entry kernel for arguments of exactly these types, without the checks of a dispatch."""
+    return cast(Function, cast(Any, function).compile(tuple(map(numba.typeof, arguments))))
+
+
+@cache
+def _cache_folder() -> Path | None:
+    """A folder named after all kernel sources, because Numba misses a change to a callee in another file."""
+    digest = hashlib.sha256(f"{numba.__version__} {numba.config.BOUNDSCHECK} {sys.version}".encode())
+    for path in sorted(Path(__file__).parent.rglob("*.py")):
+        if b"attention_env.jit" in (source := path.read_bytes()):
+            digest.update(source)
+    folder = Path(numba.config.CACHE_DIR or user_cache_path("attention-env")) / digest.hexdigest()[:16]
+    if not folder.exists():
+        print("attention-env: compiling kernels on first use; this takes a moment, once.", file=sys.stderr)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError:
+        return None
+    return folder if os.access(folder, os.W_OK) else None

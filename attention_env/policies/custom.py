@@ -1,0 +1,65 @@
+"""Users' own policies: an object with `predict`, a class, a plain function, or `module:name` for any of these."""
+
+import inspect
+import sys
+from collections.abc import Callable, Mapping
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from attention_env.errors import InputError
+from attention_env.jit import Array
+from attention_env.policies.protocol import Policy
+from attention_env.scenario import Spec
+
+
+class FunctionPolicy:
+    """`function(observation)` or `function(observation, spec)` gives one scene's action."""
+
+    def __init__(self, function: Callable[..., Any], spec: Spec) -> None:
+        self.function, self.name = function, getattr(function, "__name__", type(function).__name__)
+        self._extra = (spec,) if _required_arguments(function) > 1 else ()
+
+    def predict(
+        self,
+        observation: Mapping[str, Array],
+        state: Any = None,
+        episode_start: Array | None = None,
+        deterministic: bool = True,
+    ) -> tuple[Any, Any]:
+        if observation["mask"].ndim == 1:
+            return self.function(observation, *self._extra), None
+        scenes = (dict(zip(observation, rows, strict=True)) for rows in zip(*observation.values(), strict=True))
+        return np.array([self.function(scene, *self._extra) for scene in scenes]), None
+
+
+def adapt(candidate: Any, spec: Spec) -> Policy:
+    if isinstance(candidate, type):
+        candidate = candidate(spec) if _required_arguments(candidate) else candidate()
+    if isinstance(candidate, Policy):
+        return candidate
+    if callable(candidate):
+        return FunctionPolicy(candidate, spec)
+    raise InputError(f"{candidate!r:.60} is not a policy: give a name, a function, or an object with `predict`.")
+
+
+def import_named(reference: str) -> Any:
+    """What `module:name` or `path/to/file.py:name` refers to. The working folder is searched too, as by `python -m`."""
+    module, _, name = reference.rpartition(":")
+    folder, module = (Path(module).parent, Path(module).stem) if module.endswith(".py") else (Path(), module)
+    if (location := str(folder.resolve())) not in sys.path:
+        sys.path.insert(0, location)
+    try:
+        found = import_module(module)
+    except Exception as error:
+        raise InputError(f"Cannot import '{module}' for the policy '{reference}': {error!r}") from error
+    if not hasattr(found, name):
+        raise InputError(f"The module '{module}' has no '{name}'.")
+    return getattr(found, name)
+
+
+def _required_arguments(function: Callable[..., Any]) -> int:
+    parameters = inspect.signature(function).parameters.values()
+    return sum(each.default is each.empty and each.kind <= each.POSITIONAL_OR_KEYWORD for each in parameters)

@@ -1,0 +1,78 @@
+"""From a name, a file or a user's object to a policy for one environment."""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, Literal, TypeAlias
+
+from pydantic import Field
+
+from attention_env import bundled
+from attention_env.errors import InputError
+from attention_env.policies.chance import RandomPolicy, RandomSettings
+from attention_env.policies.custom import adapt, import_named
+from attention_env.policies.priority import RULES, PriorityPolicy, PrioritySettings
+from attention_env.policies.protocol import Policy
+from attention_env.scenario import Scenario, Spec
+from attention_env.settings import Settings, did_you_mean, naming, read_toml
+
+PolicyLike: TypeAlias = Policy | Callable[..., Any] | str | os.PathLike[str]
+BASELINES = ("alternating", "max-uncertainty", "confidence-decay")
+
+HAND_WRITTEN: dict[str, tuple[Callable[..., Policy], type[Settings]]] = {
+    **dict.fromkeys(RULES, (PriorityPolicy, PrioritySettings)),
+    "random": (RandomPolicy, RandomSettings),
+}
+
+
+class PolicyFile(Settings):
+    """A hand-written rule with its settings, and those tuned for particular scenarios."""
+
+    format: Literal[1] = 1
+    description: str = ""
+    rule: str
+    settings: dict[str, Any] = Field(default_factory=dict)
+    tuned: dict[str, dict[str, Any]] = Field(default_factory=dict)
+
+
+def load_policy(policy: PolicyLike, env: Any, **settings: Any) -> Policy:
+    """A policy for `env`: a single or vector environment, a `Scenario` or a `Spec`.
+
+    `policy` is a bundled name, a policy file, `module:name`, a function, a class or an object with `predict`.
+    `settings` override a hand-written rule's own.
+    """
+    scenario_name, spec = _task_of(env)
+    if isinstance(policy, str | os.PathLike):
+        text, names = os.fspath(policy), bundled.names(bundled.POLICIES)
+        path = bundled.POLICIES / f"{text}.toml" if text in names else Path(text).expanduser()
+        if path.suffix.lower() == ".toml":
+            return _from_file(path, scenario_name, spec, settings)
+        if ":" not in text:
+            raise InputError(f"No policy is named '{text}': {did_you_mean(text, names)}")
+        policy = import_named(text)
+    if settings:
+        raise InputError(f"Only hand-written rules take settings, so {', '.join(settings)} cannot be applied.")
+    return adapt(policy, spec)
+
+
+def _from_file(path: Path, scenario_name: str, spec: Spec, overrides: dict[str, Any]) -> Policy:
+    values = read_toml(path)
+    with naming(path):
+        file = PolicyFile(**values)
+        if file.rule not in HAND_WRITTEN:
+            raise InputError(f"'rule' = {file.rule!r}: {did_you_mean(file.rule, list(HAND_WRITTEN))}")
+        build, kind = HAND_WRITTEN[file.rule]
+        settings = kind(**file.settings | file.tuned.get(scenario_name, {}))
+    return build(path.stem, spec, file.rule, settings.changed(**overrides))
+
+
+def _task_of(env: Any) -> tuple[str, Spec]:
+    if isinstance(env, Spec):
+        return "", env
+    inner = getattr(env, "unwrapped", env)
+    scenario = env if isinstance(env, Scenario) else getattr(inner, "scenario", None)
+    if scenario is None and hasattr(inner, "get_attr"):  # Gymnasium's and Stable-Baselines3's vectors of single ones
+        scenario = inner.get_attr("scenario")[0]
+    if not isinstance(scenario, Scenario):
+        raise InputError(f"A policy is loaded for an attention environment, a Scenario or a Spec, not {env!r:.60}.")
+    return scenario.name, scenario.spec

@@ -1,0 +1,81 @@
+"""How hand-written policies read an observation: one scene at a time, in px and frames."""
+
+import math
+
+import numpy as np
+
+from attention_env.geometry import cell_at, share_before
+from attention_env.jit import Array, allocating_kernel, bundling_kernel, inline_kernel, kernel
+from attention_env.observer.layout import COLUMNS, CellRow, Codes, GazeRow, SceneryRow, Seen, TrackRow, decode_rows
+from attention_env.observer.observation import Observation
+from attention_env.tracking.state import Model
+
+_TRACK_ROW, _CELL_ROW, _GAZE_ROW, _SCENERY_ROW = TrackRow.dtype, CellRow.dtype, GazeRow.dtype, SceneryRow.dtype
+_TRACK_COLUMNS, _CELL_COLUMNS = len(COLUMNS["tracks"]), len(COLUMNS["cells"])
+_GAZE_COLUMNS, _SCENERY_COLUMNS = len(COLUMNS["gaze"]), len(COLUMNS["scenery"])
+
+
+@allocating_kernel
+def new_page(batch: Observation) -> Observation:
+    """Room for one scene's decoded values."""
+    return Observation(
+        np.empty(batch.cells.shape[1:], np.float32),
+        np.empty((1, _GAZE_COLUMNS), np.float32),
+        np.empty(batch.mask.shape[1], np.float32),
+        np.empty(batch.scenery.shape[1:], np.float32),
+        np.empty(batch.tracks.shape[1:], np.float32),
+    )
+
+
+@bundling_kernel
+def columns_of(page: Observation) -> Seen:
+    """The same memory, with named columns."""
+    return Seen(
+        page.tracks.view(_TRACK_ROW).ravel(),
+        page.mask,
+        page.cells.view(_CELL_ROW).ravel(),
+        page.gaze.view(_GAZE_ROW)[0, 0],
+        page.scenery.view(_SCENERY_ROW).ravel(),
+    )
+
+
+@kernel
+def read(model: Model, codes: Codes, batch: Observation, scene: int, page: Observation) -> None:
+    decode_rows(codes.tracks, batch.tracks[scene], page.tracks, _TRACK_COLUMNS)
+    decode_rows(codes.gaze, batch.gaze[scene : scene + 1], page.gaze, _GAZE_COLUMNS)
+    decode_rows(codes.scenery, batch.scenery[scene], page.scenery, _SCENERY_COLUMNS)
+    if model.searches:
+        decode_rows(codes.cells, batch.cells[scene], page.cells, _CELL_COLUMNS)
+    for slot in range(len(page.mask)):
+        page.mask[slot] = batch.mask[scene, slot]
+
+
+@inline_kernel
+def can_attend(model: Model, seen: Seen, slot: int) -> bool:
+    """Whether the slot holds a track that an action can reach: a cell or a point must lie inside the scene."""
+    track = seen.tracks[slot]
+    return bool(seen.mask[slot] > 0) and (model.target_actions > 0 or cell_at(model.grid, track.x, track.y) >= 0)
+
+
+@kernel
+def count_tracks(model: Model, seen: Seen, slack: float, expected: Array) -> None:
+    """Fill `expected` (cells,) with how many tracked targets each cell should hold. `slack` px blurs each track."""
+    grid = model.grid
+    for cell in range(len(expected)):
+        expected[cell] = 0.0
+    for slot in range(len(seen.tracks)):
+        track = seen.tracks[slot]
+        home = cell_at(grid, track.x, track.y)
+        if seen.mask[slot] > 0 and home >= 0:
+            blur_x, blur_y = 2.0 * math.sqrt(track.var_x) + slack, 2.0 * math.sqrt(track.var_y) + slack
+            home_row, home_column = divmod(home, grid.columns)
+            for row in range(max(home_row - 1, 0), min(home_row + 2, grid.rows)):
+                down = _share_within(row * grid.cell_height - track.y, grid.cell_height, blur_y)
+                for column in range(max(home_column - 1, 0), min(home_column + 2, grid.columns) * (down > 0.0)):
+                    across = _share_within(column * grid.cell_width - track.x, grid.cell_width, blur_x)
+                    expected[row * grid.columns + column] += across * down
+
+
+@inline_kernel
+def _share_within(start: float, length: float, blur: float) -> float:
+    return share_before((start + length) / blur) - share_before(start / blur)

@@ -1,0 +1,125 @@
+"""A whole task: the truth, the sensor, the filter and the score."""
+
+from functools import cached_property
+from statistics import fmean
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, model_validator
+
+from attention_env.scenario.spans import fixed
+from attention_env.scenario.spec import Action, Filter, Periphery, Positive, Scene, Sensor, Spec
+from attention_env.scenario.truth import MOST_FRAMES, MOST_SCENERY, MOST_TARGETS, Colour, Recording, Scenery, Targets
+from attention_env.settings import Settings
+
+Reward = Literal["shaped", "mse", "weighted", "covariance"]
+Perception = Literal["analytic", "pixels"]
+Split = Literal["train", "validation", "test", "all"]
+
+
+class Score(Settings):
+    cutoff: Positive | None = None
+    relevance: dict[Colour, Annotated[float, Field(gt=0, le=1000)]] = Field(default_factory=dict)
+
+
+class Scenario(Settings):
+    """A frozen, validated task. docs/scenarios.md describes every key."""
+
+    format: Literal[1] = 1
+    name: str = "custom"
+    description: str = ""
+    group: str = ""
+    frames: Annotated[int, Field(ge=1, le=MOST_FRAMES)] = 200
+    warmup: Annotated[int, Field(ge=0)] | None = None
+    slots: Annotated[int, Field(ge=1, le=MOST_TARGETS)] | None = None
+    scenery_slots: Annotated[int, Field(ge=1, le=MOST_SCENERY)] | None = None
+    action: Action = "target"
+    reward: Reward = "shaped"
+    perception: Perception = "analytic"
+
+    scene: Scene = Field(default_factory=Scene)
+    targets: Annotated[tuple[Targets, ...], Field(max_length=MOST_TARGETS)] = ()
+    scenery: Annotated[tuple[Scenery, ...], Field(max_length=MOST_SCENERY)] = ()
+    recording: Recording | None = None
+    sensor: Sensor = Field(default_factory=Sensor)
+    periphery: Periphery = Field(default_factory=Periphery)
+    filter: Filter = Field(default_factory=Filter)
+    score: Score = Field(default_factory=Score)
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.recording and self.targets:
+            raise ValueError("give either 'recording' or 'targets', not both")
+        if self.warmup is not None and self.warmup >= self.frames:
+            raise ValueError("nothing would be scored; make 'warmup' less than 'frames'")
+        if self.most_targets > MOST_TARGETS:
+            raise ValueError(f"{self.most_targets:,} targets are more than the limit of {MOST_TARGETS:,}")
+        if self.most_scenery > (self.scenery_slots or MOST_SCENERY):
+            raise ValueError(f"'scenery' has more pieces than 'scenery_slots' ({self.scenery_slots or MOST_SCENERY})")
+        if self.labelled and self.spec.slots < self.most_targets:
+            raise ValueError(
+                f"labelled targets each need a slot; raise 'slots' to {self.most_targets} "
+                "or set 'sensor.labelled = false'"
+            )
+        scene = self.spec.scene
+        for number, kind in enumerate(self.targets):
+            if scene.edge == "bounce" and 2 * kind.radius.high >= min(scene.width, scene.height):
+                raise ValueError(f"'targets[{number}].radius' leaves no room to bounce; make it smaller")
+            if scene.motion == "constant-velocity" and (kind.ax != fixed(0) or kind.ay != fixed(0)):
+                raise ValueError(f"'targets[{number}]' accelerates; set 'scene.motion = \"constant-acceleration\"'")
+            for axis, start, size in (("x", kind.x, scene.width), ("y", kind.y, scene.height)):
+                if scene.edge != "open" and start and not (start.low >= 0 and start.high <= size):
+                    raise ValueError(f"'targets[{number}].{axis}' is outside the scene; keep it from 0 to {size:g}")
+        return self
+
+    @property
+    def most_targets(self) -> int:
+        return self.recording.fit.slots if self.recording else sum(int(kind.count.high) for kind in self.targets)
+
+    @property
+    def most_scenery(self) -> int:
+        return sum(int(kind.count.high) for kind in self.scenery)
+
+    @property
+    def labelled(self) -> bool:
+        """Whether detections say which target they are of. Pixels never do."""
+        return self.sensor.labelled and self.perception == "analytic"
+
+    @cached_property
+    def spec(self) -> Spec:
+        scene = self.scene
+        if self.recording:
+            fit = self.recording.fit
+            fitted: dict[str, Any] = {"width": fit.width, "height": fit.height, "edge": "open"}
+            scene = Scene(**fitted | scene.model_dump(exclude_unset=True))
+        return Spec(
+            slots=self.slots or max(self.most_targets, 1),
+            scenery_slots=self.scenery_slots or max(self.most_scenery, 1),
+            action=self.action,
+            scene=scene,
+            sensor=self.sensor.changed(labelled=self.labelled),
+            periphery=self.periphery,
+            filter=Filter(**self._filter_defaults() | self.filter.model_dump(exclude_none=True)),
+            cutoff=self.score.cutoff or 50 * scene.unit,
+        )
+
+    def _filter_defaults(self) -> dict[str, Any]:
+        """Priors of the scale of this scenario, so that starting a track does not swamp the score."""
+        if self.recording:
+            fit = self.recording.fit
+            return {"process_noise": fit.process_noise, "initial_velocity_variance": max(fit.speed**2, 0.01)}
+        if not self.targets:
+            return {}
+        still = fixed(0)
+        velocity = (
+            kind.start_speed.mean_square + (kind.vx or still).mean_square + (kind.vy or still).mean_square
+            for kind in self.targets
+        )
+        return {
+            "process_noise": fmean(
+                kind.process_noise.mean if kind.filter_noise is None else kind.filter_noise for kind in self.targets
+            ),
+            "initial_velocity_variance": max(fmean(velocity) / 2, 0.01),
+            "initial_acceleration_variance": max(
+                fmean(kind.ax.mean_square + kind.ay.mean_square for kind in self.targets) / 2, 0.01
+            ),
+        }

@@ -1,0 +1,1 @@
+"""A gaze and predicted footprints in, a glimpse out."""

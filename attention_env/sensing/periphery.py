@@ -1,0 +1,53 @@
+"""The coarse look at the whole scene, computed straight from the world. It shows nothing of a hidden target."""
+
+import math
+
+import numpy as np
+
+from attention_env.draws import Stream, fill_normal, normal, roll
+from attention_env.geometry import Disc, Grid, cell_at, clip, disc_overlap, nearby, squared
+from attention_env.glimpse import Glimpse
+from attention_env.jit import Rows, inline_kernel
+from attention_env.world.state import Laws, Target, World
+
+# What motion and a sudden change add to a target's own contrast, at most.
+_MOTION_SALIENCE = 0.2
+_FLASH_SALIENCE = 0.5
+_HALF_SALIENT_SPEED = 2.0  # px a frame
+
+
+@inline_kernel
+def sense_overlap(laws: Laws, world: World, footprints: Rows[Disc], noise: float, glimpse: Glimpse) -> None:
+    """For each predicted footprint, the largest share of it that one visible target covers (Singh 5.1)."""
+    discs = world.discs
+    for footprint in footprints:
+        if footprint.x == math.inf:
+            continue
+        best = 0.0
+        for place in nearby(discs, footprint.x, footprint.radius + laws.largest_radius):
+            disc = discs[place]
+            apart = squared(disc.x - footprint.x, disc.y - footprint.y)
+            if apart < (footprint.radius + disc.radius) ** 2 and world.targets[disc.owner].visible:
+                best = max(best, disc_overlap(math.sqrt(apart), footprint.radius, disc.radius))
+        bits = roll(world.clock.key, Stream.OVERLAP, world.clock.frame, footprint.owner)
+        glimpse.overlap[footprint.owner] = clip(best + noise * normal(bits, 0), 0.0, 1.0)
+
+
+@inline_kernel
+def sense_saliency(grid: Grid, world: World, noise: float, glimpse: Glimpse) -> None:
+    """Each visible target adds its salience to the cell under its centre."""
+    saliency = glimpse.saliency
+    fill_normal(roll(world.clock.key, Stream.SALIENCY, world.clock.frame, 0), noise, saliency)
+    for target in world.targets:
+        cell = cell_at(grid, target.x.position, target.y.position)
+        if target.visible and cell >= 0:
+            saliency[cell] += _salience(target)
+    for cell in range(len(saliency)):
+        saliency[cell] = min(max(saliency[cell], np.float32(0.0)), np.float32(1.0))
+
+
+@inline_kernel
+def _salience(target: Target) -> float:
+    speed_squared = squared(target.x.velocity, target.y.velocity)
+    motion = speed_squared / (speed_squared + _HALF_SALIENT_SPEED**2)
+    return target.relevance * (target.contrast + _MOTION_SALIENCE * motion + _FLASH_SALIENCE * target.flash)

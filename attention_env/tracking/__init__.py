@@ -1,0 +1,1 @@
+"""The Kalman filter, association, track life and confidence."""

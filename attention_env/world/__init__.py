@@ -1,0 +1,1 @@
+"""The truth: motion, events, recorded trajectories and occlusion."""

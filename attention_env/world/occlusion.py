@@ -1,0 +1,33 @@
+"""Which targets can be seen."""
+
+import math
+
+from attention_env.geometry import disc_overlap, line_up, nearby, rectangle_overlap, squared
+from attention_env.jit import inline_kernel
+from attention_env.world.state import Laws, World
+
+
+@inline_kernel
+def occlude(laws: Laws, world: World) -> None:
+    """Mark each target visible or hidden, front to back.
+
+    Covers are taken as independent of one another. A hidden target hides nothing, so it cannot give itself away.
+    """
+    targets, discs = world.targets, world.discs
+    for disc in discs:
+        target = targets[disc.owner]
+        disc.x, disc.y, disc.radius = target.x.position if target.alive else math.inf, target.y.position, target.radius
+    line_up(discs)
+    for index in range(len(targets)):
+        target = targets[index]
+        x, y, radius, clear = target.x.position, target.y.position, target.radius, 1.0
+        if target.alive and laws.has_scenery:
+            for box in world.scenery:
+                clear *= 1.0 - rectangle_overlap(box, 0.0, x, y, radius, radius)
+        if target.alive and laws.occlusion:
+            for place in nearby(discs, x, radius + laws.largest_radius):
+                disc = discs[place]
+                apart = squared(disc.x - x, disc.y - y)
+                if (apart < (radius + disc.radius) ** 2) & (disc.owner < index) and targets[disc.owner].visible:
+                    clear *= 1.0 - disc_overlap(math.sqrt(apart), radius, disc.radius)
+        target.visible = target.alive and 1.0 - clear <= laws.hidden_above
