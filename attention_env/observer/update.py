@@ -63,7 +63,9 @@ def _absorb_unlabelled(model: Model, glimpse: Glimpse, belief: Belief) -> None:
         if slot != NOBODY and not tracks[slot].measured:
             life.correct(detections[index], tracks[slot])
     for index in range(0 if model.optics.labelled else count):
-        slot = _spare_slot(tracks) if detections[index].label == NOBODY else NOBODY
+        # A blur at the fovea's rim may correct a track, but is too vague to start one.
+        sharp = detections[index].variance <= max((model.cutoff / 6) ** 2, 4 * model.optics.noise)
+        slot = _spare_slot(tracks) if detections[index].label == NOBODY and sharp else NOBODY
         if slot != NOBODY:
             _start(model, detections[index], model.process_noise, model.process_noise, slot, belief)
 
