@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from attention_env.errors import InputError as InputError
     from attention_env.observer.layout import COLUMNS as COLUMNS
     from attention_env.observer.layout import decode as decode
+    from attention_env.playback import play as play
     from attention_env.policies import load_policy as load_policy
     from attention_env.scenario import Scenario as Scenario
     from attention_env.scenario import Spec as Spec
@@ -29,6 +30,7 @@ _HOMES = {
     "decode": "observer.layout",
     "load_policy": "policies",
     "load_scenario": "scenario",
+    "play": "playback",
     "save_scenario": "scenario",
 }
 _PACKAGES = ("scenario", "vision")

@@ -9,7 +9,10 @@ from cyclopts import App, Parameter
 from attention_env import __version__
 from attention_env.errors import InputError
 
-COMMANDS = ("saliency",)
+COMMANDS = (
+    "play",
+    "saliency",
+)
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

@@ -81,6 +81,11 @@ class Batch:
             raise InputError(f"This environment has room for {room} targets. Make it with more `slots`.")
         self._next_task, self.scenario, self.spec = self._task(scenario), scenario, scenario.spec
 
+    @property
+    def frames(self) -> int:
+        """The length of the next episode. A short recording can make it less than the scenario asks."""
+        return int(self._next_task.plan.laws["frames"][0])
+
     def blank(self) -> tuple[Observation, Array, Array]:
         """Fresh arrays for a step's observation, its scores and each target's error."""
         shapes, size = self._shapes.values(), self.size

@@ -1,12 +1,17 @@
 """What the single and the vector environment share beyond the batch."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+import gymnasium as gym
 
 from attention_env.envs.batch import Batch
 from attention_env.envs.scoring import Score
 from attention_env.errors import InputError
 from attention_env.jit import Array
 from attention_env.scenario import Scenario, ScenarioLike, Spec
+
+if TYPE_CHECKING:
+    from attention_env.envs.camera import Camera
 
 INFO_KEYS = (Score.dtype.names or ())[2:]
 RENDER_METADATA: dict[str, Any] = {"render_modes": ["human", "rgb_array"], "render_fps": 15}
@@ -18,6 +23,11 @@ class Face:
             raise InputError(f"render_mode = {render_mode!r}: choose 'human' or 'rgb_array'.")
         self.batch, self.render_mode, self._tells_truth = batch, render_mode, truth
         batch.watched = truth or render_mode is not None
+        self.camera: Camera | None = None
+        if render_mode is not None:
+            from attention_env.envs import camera
+
+            self.camera = camera.Camera(batch, RENDER_METADATA["render_fps"])
 
     @property
     def scenario(self) -> Scenario:
@@ -39,8 +49,21 @@ class Face:
     def _truth_info(self) -> dict[str, Array]:
         return self.batch.moment.truth() if self._tells_truth and self.batch.moment else {}
 
-    def _picture(self, scene: int) -> Array:
-        raise NotImplementedError
+    def _close_window(self) -> None:
+        if self.camera:
+            self.camera.close()
 
-    def _show(self) -> None:
-        pass
+    def _show(self, scores: Array | None = None) -> None:
+        """Call after each reset, and after each step with its scores."""
+        if self.camera:
+            self.camera.note(scores)
+            if self.render_mode == "human":
+                self.camera.show()
+
+    def _pictures(self) -> tuple[Array, ...] | None:
+        """One for each scene. In "human" mode, `reset` and `step` have already shown the frame."""
+        if self.camera is None:
+            gym.logger.warn("render() needs the environment to be made with render_mode='rgb_array' or 'human'.")
+        elif self.render_mode == "rgb_array":
+            return tuple(map(self.camera.picture, range(self.batch.size)))
+        return None

@@ -74,7 +74,7 @@ class AttentionEnv(Face, gym.Env[Any, Any]):
         self._running = not truncated
         if batch.watched:
             info |= {key: rows[0] for key, rows in self._truth_info().items()}
-            self._show()
+            self._show(self._scores)
         cells, gaze, mask, scenery, tracks = out
         observation = {"cells": cells[0], "gaze": gaze[0], "mask": mask[0], "scenery": scenery[0], "tracks": tracks[0]}
         return observation, reward, False, truncated, info
@@ -84,4 +84,8 @@ class AttentionEnv(Face, gym.Env[Any, Any]):
         return np.asarray(self.batch.action_masks()[0])
 
     def render(self) -> Any:
-        return self._picture(0) if self.render_mode == "rgb_array" else self._show()
+        pictures = self._pictures()
+        return pictures[0] if pictures else None
+
+    def close(self) -> None:
+        self._close_window()

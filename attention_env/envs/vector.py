@@ -88,7 +88,7 @@ class AttentionVectorEnv(Face, VectorEnv[dict[str, Array], Array, Array]):
             info |= _masked({"final_obs": _last_observations(out, self._finished), "final_info": dict(info)}, truncated)
             batch.reset(out, scores, errors, self._finished)
             self._finished = batch.all[:0]
-        self._show()
+        self._show(scores)
         return out._asdict(), scores["reward"].copy(), np.zeros(self.num_envs, np.bool_), truncated, info
 
     def action_masks(self) -> Array:
@@ -96,7 +96,10 @@ class AttentionVectorEnv(Face, VectorEnv[dict[str, Array], Array, Array]):
         return self.batch.action_masks()
 
     def render(self) -> Any:
-        return tuple(map(self._picture, range(self.num_envs))) if self.render_mode == "rgb_array" else self._show()
+        return self._pictures()
+
+    def close_extras(self, **_: Any) -> None:
+        self._close_window()
 
     def _scenes_to_reset(self, options: dict[str, Any] | None) -> Array | None:
         if not options or "reset_mask" not in options:

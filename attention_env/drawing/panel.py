@@ -1,0 +1,109 @@
+"""The side panel: a row for each track, and the error over time beneath who was attended when."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from attention_env.drawing import theme
+from attention_env.drawing.canvas import Box, Canvas
+from attention_env.drawing.snapshot import MEMORY, Array, Page, Snapshot
+
+_NUMBERS, _BAR, _GAP = 22, 68, 8  # widths of the columns, in points
+_TIME = _NUMBERS + 2 * (_BAR + _GAP)  # where the time axis starts
+_HEADING, _TALLEST_ROW, _LEGIBLE_ROW = 18, 24, 11
+_SIGMA_RANGE = (0.001, 0.2)  # of an empty and a full bar, as shares of the scene's longer side
+
+
+def figure(value: float) -> str:
+    """Three significant digits, or all the whole ones."""
+    if math.isnan(value):
+        return "–"
+    return f"{value:.2e}" if value >= 1e6 else f"{value:,.{(value < 99.95) + (value < 9.995)}f}"
+
+
+def paint_panel(canvas: Canvas, box: Box, recent: Sequence[Snapshot], page: Page) -> None:
+    now = recent[-1]
+    span = min(now.stage.frames, MEMORY)
+    first = max(now.frame + 1 - span, 0)
+    recent = [each for each in recent if each.frame >= first]
+    times = np.array([each.frame for each in recent]) - first
+
+    height = min(len(now.estimate) * _TALLEST_ROW, box.height - _HEADING - max(0.27 * box.height, 88))
+    rows = Box(box.left, box.top + _HEADING, box.width, height)
+    for heading, left in (("uncertainty", _NUMBERS), ("confidence", _NUMBERS + _BAR + _GAP), ("attended", _TIME)):
+        canvas.text(heading, box.left + left, box.top + 6, theme.MUTED, 11)
+    _bars(canvas, rows, now)
+    _raster(canvas, Box(rows.left + _TIME, rows.top, rows.width - _TIME, height), recent, times, span)
+
+    chart = Box(box.left + _TIME, rows.bottom + 10, box.width - _TIME, min(box.bottom - rows.bottom - 26, 240))
+    canvas.block(chart, theme.FIELD)
+    canvas.text(str(first), chart.left, chart.bottom + 9, theme.MUTED, 10)
+    canvas.text("frame", chart.left + chart.width / 2, chart.bottom + 9, theme.MUTED, 10, "center")
+    canvas.text(str(first + span), chart.right, chart.bottom + 9, theme.MUTED, 10, "midright")
+    if "truth" in page.layers:
+        _errors(canvas, chart, recent, (times + 0.5) / span, page)
+    else:
+        canvas.text("MSE hidden", *chart.corners.mean(axis=0), theme.MUTED, 11, "center")
+
+
+def _bars(canvas: Canvas, box: Box, now: Snapshot) -> None:
+    pitch, size = box.height / len(now.estimate), max(now.stage.width, now.stage.height)
+    sigma = np.hypot(*now.sigma.T)
+    uncertainty = np.interp(np.log(sigma / size + 1e-12), np.log(_SIGMA_RANGE), (0, 1))
+    thickness = min(0.7 * pitch, 14)
+    numbered = math.ceil(_LEGIBLE_ROW / pitch)
+    tracked = (~np.isnan(now.estimate[:, 0])).tolist()
+    for slot, shares in enumerate(zip(uncertainty.tolist(), now.confidence.tolist(), strict=True)):
+        middle = box.top + (slot + 0.5) * pitch
+        if slot % numbered == 0:
+            colour = theme.GAZE if slot == now.attended else theme.MUTED if tracked[slot] else theme.RULE
+            canvas.text(str(slot), box.left + _NUMBERS - 6, middle, colour, 10, "midright")
+        for column, (share, colour) in enumerate(zip(shares, (theme.MUTED, theme.BAR), strict=True)):
+            left, top = box.left + _NUMBERS + column * (_BAR + _GAP), middle - thickness / 2
+            canvas.block(Box(left, top, _BAR, thickness), theme.WELL if tracked[slot] else theme.FIELD)
+            if tracked[slot]:
+                canvas.block(Box(left, top, share * _BAR, thickness), colour)
+
+
+def _raster(canvas: Canvas, box: Box, recent: Sequence[Snapshot], times: Array, span: int) -> None:
+    """Bright where the gaze was on a track, and dim where it was measured in passing."""
+    canvas.block(box, theme.FIELD)
+    slots = len(recent[-1].estimate)
+    strengths = np.zeros((slots + 1, span), np.float32)  # the extra row takes the frames with no track attended
+    strengths[:-1, times] = 0.35 * np.array([each.measured for each in recent]).T
+    strengths[[each.attended for each in recent], times] = 1.0
+    pixels = canvas.rect(box)
+    if pixels.width < span:  # so that no look falls between two pixels
+        strengths = np.maximum.reduceat(strengths, np.arange(pixels.width) * span // pixels.width, axis=1)
+    row, part = np.divmod((np.arange(pixels.height) + 0.5) * slots / pixels.height, 1)
+    gap = (np.abs(part - 0.5) > 0.38) & (pixels.height > 5 * slots)
+    canvas.tint(strengths[row.astype(int)] * ~gap[:, None], box, theme.GAZE)
+
+
+def _errors(canvas: Canvas, box: Box, recent: Sequence[Snapshot], across: Array, page: Page) -> None:
+    """Every pane has the same scale, set by the running means: a single frame's peak may run off the top."""
+    highest = max((each.running_mse for pane in page.panes for each in pane.recent if each.running_mse > 0), default=0)
+    top = _round_up(1.5 * (highest or max(each.mse for pane in page.panes for each in pane.recent)))
+    x = box.left + box.width * across
+    each_frame, running = (
+        np.stack([x, box.bottom - box.height * np.minimum(values / top, 1.05)], axis=-1)
+        for values in np.array([(each.mse, each.running_mse) for each in recent]).T
+    )
+    with canvas.inside(box):
+        canvas.polygons(np.vstack([(x[0], box.bottom), each_frame, (x[-1], box.bottom)]), theme.SCENERY)
+        canvas.lines(running, theme.INK, 1.8)
+    canvas.text(f"{top:,g}", box.left - 5, box.top + 5, theme.MUTED, 10, "midright")
+    canvas.text("0", box.left - 5, box.bottom - 5, theme.MUTED, 10, "midright")
+    left, middle = box.left - _TIME + _NUMBERS, box.top + box.height / 2
+    canvas.lines([(left, middle - 9), (left + 14, middle - 9)], theme.INK, 1.8)
+    canvas.text("MSE so far", left + 21, middle - 9, theme.MUTED, 11)
+    canvas.block(Box(left, middle + 4, 14, 10), theme.SCENERY)
+    canvas.text("each frame", left + 21, middle + 9, theme.MUTED, 11)
+
+
+def _round_up(value: float) -> float:
+    """To 1, 2 or 5 times a power of ten."""
+    value = min(value, 1e30) if value > 0 else 1.0
+    power = 10.0 ** math.floor(math.log10(value))
+    return next(step * power for step in (1, 2, 5, 10, 20) if step * power >= value)

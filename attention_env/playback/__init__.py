@@ -1,0 +1,5 @@
+"""Watching policies: in a window, or recorded to a file."""
+
+from attention_env.playback.start import play
+
+__all__ = ["play"]
