@@ -11,6 +11,10 @@ from attention_env.registration import register_environments
 if TYPE_CHECKING:
     from attention_env import vision as vision
     from attention_env.errors import InputError as InputError
+    from attention_env.evaluation import Results as Results
+    from attention_env.evaluation import Wrapped as Wrapped
+    from attention_env.evaluation import compare as compare
+    from attention_env.evaluation import score_episodes as score_episodes
     from attention_env.observer.layout import COLUMNS as COLUMNS
     from attention_env.observer.layout import decode as decode
     from attention_env.playback import play as play
@@ -25,13 +29,17 @@ __version__ = "0.1.0"
 _HOMES = {
     "COLUMNS": "observer.layout",
     "InputError": "errors",
+    "Results": "evaluation",
     "Scenario": "scenario",
     "Spec": "scenario",
+    "Wrapped": "evaluation",
+    "compare": "evaluation",
     "decode": "observer.layout",
     "load_policy": "policies",
     "load_scenario": "scenario",
     "play": "playback",
     "save_scenario": "scenario",
+    "score_episodes": "evaluation",
 }
 _PACKAGES = ("scenario", "vision")
 

@@ -1,0 +1,138 @@
+"""Several policies on several scenarios, all on the same episodes."""
+
+import platform
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import partial
+from importlib.metadata import version
+from typing import Any, get_args
+
+from attention_env import __version__
+from attention_env.errors import InputError
+from attention_env.evaluation.cells import Cell, Run, SavedCells
+from attention_env.evaluation.entries import name_policies, name_scenarios, typed
+from attention_env.evaluation.episodes import episode_seeds
+from attention_env.evaluation.players import PlayerLike, load_player
+from attention_env.evaluation.references import Reference
+from attention_env.evaluation.results import Results
+from attention_env.evaluation.setting import Setting, plain
+from attention_env.evaluation.sweep import Failure, attempt, sweep
+from attention_env.policies import BASELINES
+from attention_env.scenario import ScenarioLike, Split
+
+Key = tuple[str, int]  # a scenario's name, and a policy's place in the line-up
+
+
+class IncompleteError(InputError):
+    """Some policies failed. `results` holds all that finished."""
+
+    def __init__(self, results: Results) -> None:
+        self.results = results
+        super().__init__("\n".join("'{policy}' failed on '{scenario}': {error}".format(**f) for f in results.failures))
+
+
+def compare(
+    scenarios: "ScenarioLike | Iterable[ScenarioLike] | Mapping[str, ScenarioLike]",
+    policies: PlayerLike | Iterable[PlayerLike] | Mapping[str, PlayerLike] = BASELINES,
+    episodes: int = 256,
+    seed: int = 0,
+    split: Split = "test",
+    *,
+    references: bool = False,
+    traces: bool = True,
+    jobs: int = 1,
+    cluster: str | None = None,
+    progress: Callable[[int, int], None] = lambda done, total: None,
+    **changes: Any,
+) -> Results:
+    """Score each policy on each scenario. Episode `i` is the first of the scene seeded `seed + i`, for all of them.
+
+    Args:
+        scenarios: names, groups, files, `Scenario`s or DataFrames. A dict gives them names of your own.
+        policies: anything that `load_policy` takes, or `Wrapped` ones. A dict gives them names of your own.
+        split: which worlds the seeds pick, or which part of a recording.
+        references: also run the floor and the greedy chooser that sees the truth.
+        traces: keep what the figures of error over time and of attention need.
+        jobs: how many processes to use.
+        cluster: the address of a Dask scheduler to use instead.
+        progress: called with how many cells (one policy on one scenario) are done, and how many there are.
+        **changes: any keys of the scenarios, such as `action="point"` or `periphery={"enabled": False}`.
+
+    Raises:
+        IncompleteError: if a policy fails, once the others have finished.
+    """
+    seeds = episode_seeds(episodes, seed)
+    if split not in get_args(Split):
+        raise InputError(f"split = {split!r}: choose from {', '.join(get_args(Split))}.")
+    changes = {key: change for key, change in changes.items() if change is not None}
+    named, asked = name_scenarios(scenarios, changes), name_policies(policies)
+    settings = {name: Setting.of(scenario, source, split) for name, (scenario, source) in named.items()}
+    for reference in Reference if references else ():
+        asked[reference.value + " (reference)" * (reference.value in asked)] = reference
+    texts = [typed(source) for source in asked.values()]
+    lineup = [*asked.items(), *((name, name) for name in BASELINES if name not in texts)]
+
+    outcomes: dict[Key, Run | Failure] = {}
+    cells: dict[Key, Cell] = {}
+    for name, (scenario, _) in named.items():
+        for place, (_, source) in enumerate(lineup):
+            if isinstance(player := attempt(partial(load_player, source, scenario)), Failure):
+                outcomes[name, place] = player
+            else:
+                threads = 1 if jobs != 1 or cluster else None
+                cells[name, place] = Cell(player, seeds, split, traces, threads, shared=len(named) > 1)
+    progress(len(outcomes), total := len(named) * len(lineup))
+    for key, outcome in _run(cells, None, jobs, cluster):
+        outcomes[key] = outcome
+        progress(len(outcomes), total)
+
+    runs = {key: run for key in sorted(outcomes) if isinstance(run := outcomes[key], Run)}
+    failed = {key: failure for key in sorted(outcomes) if isinstance(failure := outcomes[key], Failure)}
+    results = Results(
+        episodes=len(seeds),
+        seed=seeds.start,
+        split=split,
+        changes=plain(changes),
+        versions=_versions(),
+        scenarios=settings,
+        policies=dict(zip(asked, texts, strict=True)),
+        references=[name for name, source in asked.items() if isinstance(source, Reference)],
+        runs={(name, lineup[place][0]): run for (name, place), run in runs.items() if place < len(asked)},
+        baselines={name: best for name in named if (best := _best_baseline(name, lineup, runs))},
+        failures=[
+            {"scenario": name, "policy": lineup[place][0], "error": failure.message}
+            for (name, place), failure in failed.items()
+        ],
+    )
+    if failed:
+        error = IncompleteError(results)
+        error.add_note(f"\nThe first failure:\n{next(iter(failed.values())).traceback}")
+        raise error
+    return results
+
+
+def _run(
+    cells: dict[Key, Cell], saved: SavedCells | None, jobs: int, cluster: str | None
+) -> Iterator[tuple[Key, Run | Failure]]:
+    paths = {key: path for key, cell in cells.items() if saved and (path := saved.path(cell))}
+    waiting = []
+    for key, cell in cells.items():
+        if saved and key in paths and (run := saved.load(cell, paths[key])):
+            yield key, run
+        else:
+            waiting.append(key)
+    for index, outcome in sweep([cells[key] for key in waiting], jobs=jobs, cluster=cluster):
+        if saved and waiting[index] in paths and isinstance(outcome, Run):
+            saved.save(outcome, paths[waiting[index]])
+        yield waiting[index], outcome
+
+
+def _best_baseline(scenario: str, lineup: list[tuple[str, Any]], runs: dict[Key, Run]) -> tuple[str, Run] | None:
+    """Known by what was typed, not by name: a user's own policy may be called the same. None if one of them failed."""
+    places = {typed(source): place for place, (_, source) in enumerate(lineup)}
+    three = [(name, runs[key]) for name in BASELINES if (key := (scenario, places[name])) in runs]
+    return min(three, key=lambda each: each[1].sums.mse) if len(three) == len(BASELINES) else None
+
+
+def _versions() -> dict[str, str]:
+    libraries = {name: version(name) for name in ("gymnasium", "numpy", "numba")}
+    return {"attention-env": __version__, "python": platform.python_version(), **libraries}

@@ -1,0 +1,108 @@
+"""Scoring one policy on one scenario."""
+
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from attention_env.envs.scoring import Score
+from attention_env.errors import InputError
+from attention_env.evaluation.players import Player, PlayerLike, load_player
+from attention_env.evaluation.scenes import Scenes
+from attention_env.scenario import Scenario, ScenarioLike, Split, load_scenario
+from attention_env.world.planning import recording_windows
+
+Floats = NDArray[np.float64]
+Watcher = Callable[[Scenes, int, NDArray[Any]], None]  # after each step: the scenes, the frame and its scores
+
+MOST_EPISODES = 1_000_000
+MOST_SCENES = 1024  # in one batch
+_MOST_TRACKS = 32_768  # in one batch
+_BLOCK = 128  # frames whose scores are added up in one go
+
+
+class Sums(NamedTuple):
+    """(episodes,) totals over each episode's scored frames. Errors are in px², and counts in target-frames."""
+
+    squared_error: Floats
+    live: Floats
+    weighted_error: Floats
+    weight: Floats
+    hidden_error: Floats
+    hidden: Floats
+    nees: Floats  # of the targets that have a track
+    missed: Floats
+    false_tracks: Floats
+    switches: Floats
+    frames: Floats
+
+    @property
+    def mse(self) -> float:
+        return float(self.squared_error.sum() / max(self.live.sum(), 1))
+
+    @property
+    def episode_mse(self) -> Floats:
+        return self.squared_error / np.maximum(self.live, 1)
+
+
+def score_episodes(
+    scenario: ScenarioLike,
+    policy: PlayerLike | Player,
+    episodes: int = 256,
+    seed: int = 0,
+    split: Split = "validation",
+    *,
+    threads: int | None = None,
+    watch: Watcher | None = None,
+) -> Sums:
+    """Run the first episode of each scene seeded `seed`, `seed + 1` and so on. `.mse` of the answer is the score.
+
+    This is the call for tuning and for choosing checkpoints, so it defaults to the validation split.
+    """
+    seeds = episode_seeds(episodes, seed)
+    player = load_player(policy, load_scenario(scenario))
+    chunks = [_play(player, player.begin(part, split, threads), watch) for part in batches(player.scenario, seeds)]
+    return Sums(*np.concatenate(chunks, axis=1))
+
+
+def episode_seeds(episodes: int, seed: int) -> range:
+    if not isinstance(episodes, int | np.integer) or not 1 <= episodes <= MOST_EPISODES:
+        raise InputError(f"episodes = {episodes!r}: give a whole number from 1 to {MOST_EPISODES:,}.")
+    if not isinstance(seed, int | np.integer) or seed < 0:
+        raise InputError(f"seed = {seed!r}: give a whole number, 0 or more.")
+    return range(int(seed), int(seed) + int(episodes))
+
+
+def episode_length(scenario: Scenario, split: Split) -> int:
+    return recording_windows(scenario, split)[1] if scenario.recording else scenario.frames
+
+
+def batches(scenario: Scenario, seeds: range) -> Iterator[range]:
+    size = min(MOST_SCENES, _MOST_TRACKS // max(scenario.most_targets, scenario.spec.slots))
+    return (seeds[start : start + size] for start in range(0, len(seeds), size))
+
+
+def _play(player: Player, scenes: Scenes, watch: Watcher | None) -> Floats:
+    """(fields of Sums, scenes)."""
+    act, frames = player.actor(scenes), episode_length(player.scenario, scenes.batch.split)
+    totals = np.zeros((len(Sums._fields), scenes.size))
+    for start in range(0, frames, _BLOCK):
+        block = Score.zeros(min(_BLOCK, frames - start), scenes.size)
+        for frame, scores in enumerate(block, start):
+            scenes.step(act(), scores)
+            if watch:
+                watch(scenes, frame, scores)
+        if len(scored := block[np.count_nonzero(~block["scored"][:, 0]) :]):
+            for total, terms in zip(totals, _terms(scored), strict=True):
+                total += np.cumsum(terms, axis=0)[-1]  # unlike `sum`, it adds in one order whatever the batch's size
+    return totals
+
+
+def _terms(scores: NDArray[Any]) -> Sums:
+    derived = {
+        "weighted_error": scores["weighted_mse"] * np.where(scores["live"] > 0, scores["weight"], 1.0),
+        "nees": scores["nees"] * (scores["live"] - scores["missed"]),
+        "frames": scores["scored"],
+    }
+    return Sums(*(derived[name] if name in derived else scores[name] for name in Sums._fields))

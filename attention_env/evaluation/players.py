@@ -1,0 +1,107 @@
+"""Whatever takes the actions in a run: a policy, a policy under its wrappers, or a reference that is no policy."""
+
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+from gymnasium import spaces
+
+from attention_env.envs.batch import Batch
+from attention_env.errors import InputError
+from attention_env.evaluation.references import Reference, greedy_actions
+from attention_env.evaluation.scenes import Scenes, WrappedScenes, Wrapper
+from attention_env.observer.actions import action_space
+from attention_env.observer.layout import observation_space
+from attention_env.policies import Policy, PolicyLike, load_policy
+from attention_env.policies.custom import FunctionPolicy
+from attention_env.scenario import Scenario, Spec, Split
+
+
+class Wrapped:
+    """A policy with the Gymnasium wrappers that it was trained under, innermost first.
+
+    Each is called with an environment: `Wrapped(model, FlattenObservation, lambda env: FrameStackObservation(env, 4))`.
+    """
+
+    def __init__(self, policy: PolicyLike, *wrappers: Wrapper) -> None:
+        self.policy, self.wrappers = policy, wrappers
+
+
+PlayerLike: TypeAlias = PolicyLike | Wrapped | Reference
+
+
+@dataclass(frozen=True)
+class Player:
+    """A policy or a reference, loaded for one scenario."""
+
+    scenario: Scenario
+    chooser: Policy | Reference
+    wrappers: tuple[Wrapper, ...] = ()
+    flattens: bool = False
+
+    def begin(self, seeds: range, split: Split, threads: int | None = None) -> Scenes:
+        if self.wrappers:
+            return WrappedScenes(self.scenario, split, self.wrappers, seeds)
+        sees_all = self.chooser is Reference.FLOOR
+        return Scenes(Batch(self.scenario, len(seeds), split, threads=threads, sees_all=sees_all), seeds)
+
+    def actor(self, scenes: Scenes) -> Callable[[], Any]:
+        """A function that gives the actions for each frame of these episodes in turn."""
+        policy, spec = self.chooser, self.scenario.spec
+        if policy is Reference.GREEDY:
+            return lambda: greedy_actions(spec, scenes.batch.present())
+        if policy is Reference.FLOOR:
+            idle = np.zeros((scenes.size, 2)) if spec.action == "point" else np.zeros(scenes.size, np.int64)
+            return lambda: idle
+        masked = spec.action != "point" and "action_masks" in inspect.signature(policy.predict).parameters
+        state, starting = None, True
+
+        def act() -> Any:
+            nonlocal state, starting
+            observation = _flatten(scenes.observation) if self.flattens else scenes.observation
+            masks = {"action_masks": scenes.action_masks()} if masked else {}
+            starts, starting = np.full(scenes.size, starting), False
+            answer = policy.predict(observation, state=state, episode_start=starts, deterministic=True, **masks)
+            if not isinstance(answer, tuple) or len(answer) != 2:
+                raise InputError("`predict` must return a pair: the actions, and a state that may be None.")
+            actions, state = answer
+            return actions
+
+        return act
+
+
+def load_player(source: PlayerLike | Player, scenario: Scenario) -> Player:
+    if isinstance(source, Player):
+        return source
+    if isinstance(source, Reference):
+        return Player(scenario, source)
+    if isinstance(source, Wrapped):
+        return Player(scenario, _load(source.policy, scenario), source.wrappers)
+    policy, spec = _load(source, scenario), scenario.spec
+    sees, shown = getattr(policy, "observation_space", None), observation_space(spec)
+    flattens = sees == spaces.flatten_space(shown)
+    if isinstance(sees, spaces.Space) and sees != shown and not flattens:
+        raise InputError(
+            f"It was trained on other observations than those of '{scenario.name}'. "
+            "If that was under wrappers, give it as attention_env.Wrapped(policy, *wrappers)."
+        )
+    if isinstance(does := getattr(policy, "action_space", None), spaces.Space) and does != action_space(spec):
+        raise InputError(f"It was trained for the actions {does}, but '{scenario.name}' has {action_space(spec)}.")
+    return Player(scenario, policy, flattens=flattens)
+
+
+def _load(source: PolicyLike, scenario: Scenario) -> Policy:
+    policy = load_policy(source.function if isinstance(source, FunctionPolicy) else source, scenario)
+    if isinstance(spec := getattr(policy, "spec", None), Spec) and spec != scenario.spec:
+        raise InputError(
+            f"It was loaded for another scenario than '{scenario.name}', or with other options. "
+            "Give its name, file or class instead, so that it is loaded for each scenario."
+        )
+    return policy
+
+
+def _flatten(observation: dict[str, Any]) -> Any:
+    """As `FlattenObservation` does, for a batch."""
+    return np.concatenate([observation[key].reshape(len(observation[key]), -1) for key in sorted(observation)], axis=1)

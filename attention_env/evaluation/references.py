@@ -1,0 +1,110 @@
+"""Two yardsticks that are not policies, because they use what no policy has."""
+
+import math
+from enum import Enum
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from attention_env.envs.moment import Moment
+from attention_env.geometry import cell_centre, clip, squared
+from attention_env.glimpse import NOBODY, measurement_variance
+from attention_env.jit import Array, Record, Rows, allocating_entry_kernel, kernel
+from attention_env.scenario import Spec
+from attention_env.tracking.state import Model, Track, make_model
+from attention_env.world.state import Target
+
+
+class Reference(Enum):
+    FLOOR = "floor"  # every visible target is measured every frame
+    GREEDY = "greedy-truth"  # sees the truth, and takes the look that removes most error for the frames it takes
+
+
+class _Stake(Record):
+    """What there is to gain by measuring a target."""
+
+    slot: int  # its track, or NOBODY
+    error: float  # px²
+    variance: float  # px² per axis, as the filter has it
+
+
+_STAKE = _Stake.dtype
+_model = lru_cache(maxsize=1)(make_model)
+
+
+def greedy_actions(spec: Spec, now: Moment) -> Array:
+    choices, points = np.zeros(len(now.frame), np.int64), np.zeros((len(now.frame), 2))
+    _choose_all(_model(spec), now.targets, now.tracks, now.gaze, choices, points)
+    return points if spec.action == "point" else choices
+
+
+@kernel
+def _weigh(model: Model, targets: Rows[Target], tracks: Rows[Track], stakes: Rows[_Stake], false: Array) -> None:
+    """Pair each target with its own track or, where there are no labels, the nearest that is still free."""
+    for slot in range(len(tracks)):
+        false[slot] = tracks[slot].alive
+    for index in range(len(targets)):
+        target, stake = targets[index], stakes[index]
+        stake.slot, stake.error = NOBODY, math.inf if model.optics.labelled else model.cutoff**2
+        for slot in range(len(tracks) * target.alive):
+            track = tracks[slot]
+            error = squared(track.x.p - target.x.position, track.y.p - target.y.position)
+            if false[slot] and error < stake.error and (slot == index or not model.optics.labelled):
+                stake.slot, stake.error, stake.variance = slot, error, 0.5 * (track.x.pp + track.y.pp)
+        if stake.slot != NOBODY:
+            false[stake.slot] = False
+
+
+@kernel
+def _removed(model: Model, stake: _Stake, noise: float) -> float:
+    """The squared error that a measurement of this variance is expected to remove."""
+    if stake.slot == NOBODY:
+        return 0.5 * model.cutoff**2 - 2.0 * noise
+    gain = stake.variance / (stake.variance + noise)
+    return stake.error * gain * (2.0 - gain) - 2.0 * gain**2 * noise
+
+
+@kernel
+def _worth(model: Model, targets: Rows[Target], stakes: Rows[_Stake], attended: int, x: float, y: float) -> float:
+    """Of a look at (x, y): a fovea measures all in reach, a spotlight the attended target or else the nearest."""
+    optics, total, nearest = model.optics, 0.0, math.inf
+    for index in range(len(targets)):
+        target, stake = targets[index], stakes[index]
+        own = attended != NOBODY and stake.slot == attended
+        apart = squared(target.x.position - x, target.y.position - y)
+        if target.visible and apart <= (optics.attended_reach if own else optics.reach) ** 2:
+            removed = _removed(model, stake, measurement_variance(optics, math.sqrt(apart)))
+            if optics.fovea:
+                total += removed
+            elif own and optics.labelled:
+                return removed
+            elif apart < nearest:
+                total, nearest = removed, apart
+    return total
+
+
+@allocating_entry_kernel
+def _choose_all(models: Any, targets: Any, tracks: Any, gazes: Any, choices: Array, points: Array) -> None:
+    model, slots = models[0], tracks.shape[1]
+    stakes, false = np.empty(targets.shape[1], _STAKE), np.empty(slots, np.bool_)
+    first = 0 if model.points or model.target_actions else slots
+    for scene in range(len(choices)):
+        _weigh(model, targets[scene], tracks[scene], stakes, false)
+        gaze, best = gazes[scene], -math.inf
+        for choice in range(first, slots + model.grid.rows * model.grid.columns * model.searches):
+            if choice >= slots:
+                x, y = cell_centre(model.grid, choice - slots)
+            elif tracks[scene, choice].alive:
+                x, y = tracks[scene, choice].x.p, tracks[scene, choice].y.p
+            else:
+                continue
+            if model.points:
+                x, y = clip(x, 0.0, model.width), clip(y, 0.0, model.height)
+            worth = _worth(model, targets[scene], stakes, choice if choice < slots else NOBODY, x, y)
+            if choice < slots and false[choice]:  # so many fruitless looks end a false track
+                worth += 0.5 * model.cutoff**2 / model.drop_after_misses
+            worth /= max(math.sqrt(squared(x - gaze.x, y - gaze.y)) / model.optics.gaze_speed, 1.0)
+            if worth > best:
+                best, choices[scene] = worth, choice - first
+                points[scene, 0], points[scene, 1] = 2.0 * x / model.width - 1.0, 2.0 * y / model.height - 1.0
