@@ -19,7 +19,12 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 Item = TypeVar("Item", covariant=True)
 
 # Without Numba's runtime a kernel cannot allocate, and in return passes arrays about without counting references.
-_OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
+_OPTIONS = {
+    "_nrt": False,
+    "error_model": "numpy",
+    "fastmath": {"arcp", "contract", "nnan", "nsz"},  # all but those that mistreat infinity or reorder sums
+    "no_cfunc_wrapper": True,
+}
 
 
 class Record:

@@ -1,40 +1,63 @@
 """Spreading scenes over cores.
 
-The kernels are serial and release the GIL. Numba's own parallel loops would kill a forked worker that uses them.
+The kernels are serial and release the GIL. Numba's own parallel loops would kill a forked worker that uses them, and
+an executor's futures cost a tenth of a whole step of 1,024 scenes.
 """
 
 import os
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from functools import cache
+from queue import SimpleQueue
+from threading import Thread
+from typing import Any
 
-from attention_env.jit import Array
+from numpy.typing import NDArray
 
 _MOST_THREADS = 16
 _LEAST_WORK = 2500  # track-frames; a smaller share takes less time than waking a thread
+_HEAD_START = 500  # track-frames that the caller gets through while the others wake
 
 
 @cache
-def _pool() -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(_MOST_THREADS, "attention-env")
+def _worker(number: int) -> SimpleQueue[Any]:
+    """The queue of a thread. A part of a batch always goes to the same one, whose core still has it in cache."""
+    jobs: SimpleQueue[Any] = SimpleQueue()
+    Thread(target=_serve, args=(jobs,), name=f"attention-env-{number}", daemon=True).start()
+    return jobs
+
+
+def _serve(jobs: SimpleQueue[Any]) -> None:
+    while True:
+        _do(*jobs.get())
+
+
+def _do(work: Callable[[NDArray[Any]], None], scenes: NDArray[Any], outcomes: SimpleQueue[Exception | None]) -> None:
+    try:
+        work(scenes)
+        outcomes.put(None)
+    except Exception as error:
+        outcomes.put(error)
 
 
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_pool.cache_clear)
+    os.register_at_fork(after_in_child=_worker.cache_clear)
 
 
 def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def spread(work: Callable[[Array], None], scenes: Array, cost: int, threads: int) -> None:
+def spread(work: Callable[[NDArray[Any]], None], scenes: NDArray[Any], cost: int, threads: int) -> None:
     """Call `work` on parts of `scenes`, on up to `threads` threads. `cost` is a scene's work in track-frames."""
     parts = min(threads, _MOST_THREADS, len(scenes), len(scenes) * cost // _LEAST_WORK)
     if parts <= 1:
         work(scenes)
         return
-    ends = [len(scenes) * part // parts for part in range(parts + 1)]
-    others = [_pool().submit(work, scenes[ends[part] : ends[part + 1]]) for part in range(1, parts)]
-    work(scenes[: ends[1]])
-    for other in others:
-        other.result()
+    share = (len(scenes) - _HEAD_START // cost) // parts
+    outcomes: SimpleQueue[Exception | None] = SimpleQueue()
+    for number in range(parts - 1):
+        _worker(number).put((work, scenes[number * share : (number + 1) * share], outcomes))
+    _do(work, scenes[(parts - 1) * share :], outcomes)
+    for error in [outcomes.get() for _ in range(parts)]:
+        if error:
+            raise error

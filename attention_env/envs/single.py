@@ -7,7 +7,6 @@ import numpy as np
 
 from attention_env.envs.batch import Batch
 from attention_env.envs.face import INFO_KEYS, RENDER_METADATA, Face
-from attention_env.envs.scoring import Score
 from attention_env.jit import Array
 from attention_env.observer import actions, layout
 from attention_env.scenario import ScenarioLike, Split, load_scenario
@@ -42,7 +41,7 @@ class AttentionEnv(Face, gym.Env[Any, Any]):
         self.observation_space = layout.observation_space(self.task_spec)
         self.action_space = actions.action_space(self.task_spec)
         self._choices = self.task_spec.target_actions + self.task_spec.region_actions
-        self._scores = Score.zeros(1)
+        self._buffers = self.batch.blank()  # copying out of these is quicker than making and slicing fresh ones
         self._running = False
 
     def reset(
@@ -66,17 +65,22 @@ class AttentionEnv(Face, gym.Env[Any, Any]):
             batch.state.actions[0, 0] = action  # the usual case, without the cost of making an array
         else:
             actions.store_actions(batch.spec, action, (), batch.state.actions)
-        out, _, errors = batch.blank()
-        batch.step(out, self._scores, errors)
-        reward, truncated, *values = self._scores.item()
+        out, scores, errors = self._buffers
+        batch.step(out, scores, errors)
+        reward, truncated, *values = scores.item()
         info = dict(zip(INFO_KEYS, values, strict=False))
-        info["errors"] = errors[0]
+        info["errors"] = errors[0].copy()
         self._running = not truncated
         if batch.watched:
             info |= {key: rows[0] for key, rows in self._truth_info().items()}
-            self._show(self._scores)
-        cells, gaze, mask, scenery, tracks = out
-        observation = {"cells": cells[0], "gaze": gaze[0], "mask": mask[0], "scenery": scenery[0], "tracks": tracks[0]}
+            self._show(scores)
+        observation = {
+            "cells": out.cells[0].copy(),
+            "gaze": out.gaze[0].copy(),
+            "mask": out.mask[0].copy(),
+            "scenery": out.scenery[0].copy(),
+            "tracks": out.tracks[0].copy(),
+        }
         return observation, reward, False, truncated, info
 
     def action_masks(self) -> Array:

@@ -37,12 +37,8 @@ def observe(model: Model, codes: Codes, glimpse: Glimpse, belief: Belief, out: O
             _describe_track(model, glimpse, belief, track, rows[slot, 0])
             rows[slot, 0].pursued = slot == belief.gaze.pursued
     _describe_gaze(model, belief, out.gaze[scene].view(_GAZE_ROW)[0])
-    for piece in range(len(belief.scenery)):
-        box, row = belief.scenery[piece], out.scenery[scene, piece]
-        row[0], row[1], row[2], row[3] = box.left, box.top, box.right, box.bottom
 
-    cells, typical = out.cells[scene], codes.cells[TYPICAL, 1]
-    flat, seeing = cells.reshape(cells.size), np.float32(model.periphery)
+    flat, typical, seeing = out.cells[scene].flat, codes.cells[TYPICAL, 1], np.float32(model.periphery)
     for cell in range(len(belief.unvisited)):
         flat[2 * cell] = glimpse.saliency[cell] * seeing
         flat[2 * cell + 1] = belief.unvisited[cell] / (belief.unvisited[cell] + typical)
@@ -56,7 +52,10 @@ def observe(model: Model, codes: Codes, glimpse: Glimpse, belief: Belief, out: O
                 values[slot, column] = 0.0
     encode(codes.gaze, out.gaze[scene], _GAZE_COLUMNS)
     for piece in range(len(belief.scenery)):
-        encode(codes.scenery, out.scenery[scene, piece], _SCENERY_COLUMNS)
+        box, row = belief.scenery[piece], out.scenery[scene, piece]
+        row[0], row[1], row[2], row[3] = box.left, box.top, box.right, box.bottom
+        if box.right > box.left:
+            encode(codes.scenery, row, _SCENERY_COLUMNS)
 
 
 @inline_kernel

@@ -64,7 +64,7 @@ def _absorb_unlabelled(model: Model, glimpse: Glimpse, belief: Belief) -> None:
             life.correct(detections[index], tracks[slot])
     for index in range(0 if model.optics.labelled else count):
         # A blur at the fovea's rim may correct a track, but is too vague to start one.
-        sharp = detections[index].variance <= max((model.cutoff / 6) ** 2, 4 * model.optics.noise)
+        sharp = detections[index].variance <= model.sharp_variance
         slot = _spare_slot(tracks) if detections[index].label == NOBODY and sharp else NOBODY
         if slot != NOBODY:
             _start(model, detections[index], model.process_noise, model.process_noise, slot, belief)

@@ -11,6 +11,7 @@ from attention_env import bundled
 from attention_env.errors import InputError
 from attention_env.policies.chance import RandomPolicy, RandomSettings
 from attention_env.policies.custom import adapt, import_named
+from attention_env.policies.lookahead import LookaheadPolicy, LookaheadSettings
 from attention_env.policies.priority import RULES, PriorityPolicy, PrioritySettings
 from attention_env.policies.protocol import Policy
 from attention_env.scenario import Scenario, Spec
@@ -21,6 +22,7 @@ BASELINES = ("alternating", "max-uncertainty", "confidence-decay")
 
 HAND_WRITTEN: dict[str, tuple[Callable[..., Policy], type[Settings]]] = {
     **dict.fromkeys(RULES, (PriorityPolicy, PrioritySettings)),
+    "lookahead": (LookaheadPolicy, LookaheadSettings),
     "random": (RandomPolicy, RandomSettings),
 }
 

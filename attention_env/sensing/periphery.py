@@ -18,19 +18,20 @@ _HALF_SALIENT_SPEED = 2.0  # px a frame
 
 @inline_kernel
 def sense_overlap(laws: Laws, world: World, footprints: Rows[Disc], noise: float, glimpse: Glimpse) -> None:
-    """For each predicted footprint, the largest share of it that one visible target covers (Singh 5.1)."""
+    """For each predicted footprint, the share of it that the nearest visible target covers (Singh 5.1)."""
     discs = world.discs
     for footprint in footprints:
         if footprint.x == math.inf:
             continue
-        best = 0.0
+        # Finding the nearest takes no branch, and leaves one square root to take.
+        least, radius = math.inf, 1.0
         for place in nearby(discs, footprint.x, footprint.radius + laws.largest_radius):
             disc = discs[place]
-            apart = squared(disc.x - footprint.x, disc.y - footprint.y)
-            if apart < (footprint.radius + disc.radius) ** 2 and world.targets[disc.owner].visible:
-                best = max(best, disc_overlap(math.sqrt(apart), footprint.radius, disc.radius))
+            power = squared(disc.x - footprint.x, disc.y - footprint.y) - disc.radius**2
+            least, radius = min(power, least), disc.radius if power < least else radius
+        overlap = disc_overlap(math.sqrt(max(least + radius**2, 0.0)), footprint.radius, radius)
         bits = roll(world.clock.key, Stream.OVERLAP, world.clock.frame, footprint.owner)
-        glimpse.overlap[footprint.owner] = clip(best + noise * normal(bits, 0), 0.0, 1.0)
+        glimpse.overlap[footprint.owner] = clip(overlap + noise * normal(bits, 0), 0.0, 1.0)
 
 
 @inline_kernel

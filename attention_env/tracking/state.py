@@ -54,6 +54,7 @@ class Model(Record):
     initial_position_variance: float  # 0: that of the detection
     initial_velocity_variance: float
     initial_acceleration_variance: float
+    sharp_variance: float  # px²: the vaguest detection that starts a track
     gate: float
     drop_after_misses: int
     drop_beyond_sigma: float
@@ -89,6 +90,7 @@ def make_model(spec: Spec) -> Any:
         initial_position_variance=rules.initial_position_variance or 0.0,
         initial_velocity_variance=rules.initial_velocity_variance or 4.0 * scene.unit**2,
         initial_acceleration_variance=(rules.initial_acceleration_variance or 0.25 * scene.unit**2) * accelerates,
+        sharp_variance=max((spec.cutoff / 6) ** 2, 4 * sensor.noise),
         gate=rules.gate,
         drop_after_misses=rules.drop_after_misses,
         drop_beyond_sigma=rules.drop_beyond_sigma or math.sqrt(2) * spec.cutoff,

@@ -31,3 +31,5 @@ def occlude(laws: Laws, world: World) -> None:
                 if (apart < (radius + disc.radius) ** 2) & (disc.owner < index) and targets[disc.owner].visible:
                     clear *= 1.0 - disc_overlap(math.sqrt(apart), radius, disc.radius)
         target.visible = target.alive and 1.0 - clear <= laws.hidden_above
+    for disc in discs:
+        disc.y = disc.y if targets[disc.owner].visible else math.inf  # out of the periphery's sight, but still in line

@@ -1,0 +1,147 @@
+"""Steps per second of the environment, as ratios to a plain filterpy loop timed in the same run.
+
+python scripts/benchmark.py [step] [challenge] [scaling] [policies]
+"""
+
+import sys
+import time
+
+import gymnasium as gym
+import numpy as np
+from filterpy.common import Q_discrete_white_noise
+from filterpy.kalman import KalmanFilter
+
+import attention_env
+from attention_env import bundled
+from attention_env.scenario import Scenario, Targets, group
+
+ID = "attention_env/Attention-v0"
+FRAMES = 200
+
+
+def rate(episode, rounds=7):
+    """The median steps per second of `episode`, which returns how many steps it took."""
+    episode()
+    rates = []
+    for _ in range(rounds):
+        start, steps = time.perf_counter(), 0
+        while time.perf_counter() - start < 0.15:
+            steps += episode()
+        rates.append(steps / (time.perf_counter() - start))
+    return float(np.median(rates))
+
+
+def filterpy_loop(targets):
+    """Move the truth, predict all, update one, and build the observation and the error. It has no periphery."""
+    generator = np.random.default_rng(0)
+    transition, kick = np.kron(np.eye(2), [[1.0, 1], [0, 1]]), np.kron(np.eye(2), [[0.5, 1]])
+
+    def episode():
+        truth = generator.uniform([0, -2, 0, -2], [500, 2, 500, 2], (targets, 4))
+        filters = [KalmanFilter(4, 2) for _ in truth]
+        for kalman, start in zip(filters, truth, strict=True):
+            kalman.x, kalman.F, kalman.H = start.copy(), transition, np.eye(4)[::2]
+            kalman.Q, kalman.R = Q_discrete_white_noise(2, 1, 0.2, block_size=2), 0.38 * np.eye(2)
+        for frame in range(FRAMES):
+            truth = truth @ transition.T + generator.normal(0, 0.2**0.5, (targets, 2)) @ kick
+            for kalman in filters:
+                kalman.predict()
+            filters[frame % targets].update(truth[frame % targets, ::2] + generator.normal(0, 0.38**0.5, 2))
+            observation = np.array([np.concatenate([kalman.x, kalman.P.diagonal()]) for kalman in filters], np.float32)
+            np.mean(np.sum((observation[:, 0:4:2] - truth[:, ::2]) ** 2, axis=1))
+        return FRAMES
+
+    return episode
+
+
+def plain(targets, **changes):
+    return Scenario(frames=FRAMES, targets=[Targets(count=targets, process_noise=0.2)]).changed(**changes)
+
+
+def single(env, choices):
+    def episode():
+        env.reset()
+        steps, ended = 0, False
+        while not ended:
+            _, _, terminated, truncated, _ = env.step(steps % choices)
+            steps, ended = steps + 1, terminated or truncated
+        return steps
+
+    return episode
+
+
+def batched(scenario, scenes):
+    """An episode of max-uncertainty's own actions, replayed so that the policy's time is not counted."""
+    envs = gym.make_vec(ID, num_envs=scenes, scenario=scenario)
+    policy, script = attention_env.load_policy("max-uncertainty", envs), []
+    observation, _ = envs.reset(seed=0)
+    for _ in range(envs.scenario.frames):
+        script.append(policy.predict(observation)[0])
+        observation = envs.step(script[-1])[0]
+
+    def episode():
+        envs.reset(seed=0)
+        for actions in script:
+            envs.step(actions)
+        return scenes * len(script)
+
+    return episode
+
+
+def writing(scenario, scenes):
+    """Merely filling a fresh observation, on one core."""
+    shapes = [space.shape for space in gym.make_vec(ID, scenes, scenario=scenario).observation_space.values()]
+    return lambda: scenes * bool([np.full(shape, 0.5, np.float32) for shape in shapes])
+
+
+def show(label, episode, reference, rounds=7):
+    measured = rate(episode, rounds)
+    print(f"  {label:44}{measured:12,.0f} steps/s {measured / reference:8.1f}x", flush=True)
+
+
+def step():
+    for targets in (3, 8):
+        reference = rate(filterpy_loop(targets))
+        print(f"{targets} targets: the filterpy loop makes {reference:,.0f} steps/s")
+        show("CartPole-v1 through gym.make", single(gym.make("CartPole-v1"), 2), reference)
+        show("gym.make", single(gym.make(ID, scenario=plain(targets)), targets), reference)
+        show("gym.make_vec, 1,024 scenes", batched(plain(targets), 1024), reference)
+        show("only writing their observations, one core", writing(plain(targets), 1024), reference)
+
+
+def challenge():
+    reference = rate(filterpy_loop(8))
+    print(f"1,024 scenes, against the 8-target filterpy loop ({reference:,.0f} steps/s)")
+    for name in group("challenge"):
+        show(name, batched(name, 1024), reference, rounds=3)
+
+
+def scaling():
+    print("ns per target and step")
+    for scenes in (1, 16, 256, 1024, 16384):
+        print(f"  {scenes:6} scenes of 8 targets {1e9 / 8 / rate(batched(plain(8, frames=50), scenes), 3):8.0f}")
+    kinds = {"plain": {}, "occlusion": {"scene": {"occlusion": True}}, "unlabelled": {"sensor": {"labelled": False}}}
+    for kind, changes in kinds.items():
+        costs = {n: 1e9 / n / rate(batched(plain(n, frames=50, **changes), 256), 3) for n in (1, 8, 32, 128, 256)}
+        print(f"  256 scenes, {kind:11}", *(f"{n}: {cost:.0f} " for n, cost in costs.items()), flush=True)
+
+
+def policies():
+    print("µs per decision, alone and in a batch of 1,024")
+    for scenario in ("occluders", "plaza"):
+        envs = gym.make_vec(ID, num_envs=1024, scenario=scenario)
+        observation, _ = envs.reset(seed=0)
+        for _ in range(30):
+            observation = envs.step(attention_env.load_policy("max-uncertainty", envs).predict(observation)[0])[0]
+        one = {key: rows[0] for key, rows in observation.items()}
+        for name in bundled.names(bundled.POLICIES):
+            predict = attention_env.load_policy(name, envs).predict
+            alone = rate(lambda predict=predict, one=one: predict(one)[0].size, 3)
+            together = rate(lambda predict=predict, batch=observation: predict(batch)[0].size, 3)
+            print(f"  {scenario:10} {name:20} {1e6 / alone:8.1f} {1e6 / together:8.2f}", flush=True)
+
+
+if __name__ == "__main__":
+    parts = {part.__name__: part for part in (step, challenge, scaling, policies)}
+    for name in sys.argv[1:] or parts:
+        parts[name]()
