@@ -10,6 +10,7 @@ from attention_env.registration import register_environments
 
 if TYPE_CHECKING:
     from attention_env import vision as vision
+    from attention_env.envs.film import film as film
     from attention_env.errors import InputError as InputError
     from attention_env.evaluation import Results as Results
     from attention_env.evaluation import Wrapped as Wrapped
@@ -35,6 +36,7 @@ _HOMES = {
     "Wrapped": "evaluation",
     "compare": "evaluation",
     "decode": "observer.layout",
+    "film": "envs.film",
     "load_policy": "policies",
     "load_scenario": "scenario",
     "play": "playback",

@@ -27,6 +27,7 @@ class Stream(IntEnum):
     OVERLAP = 9
     SALIENCY = 10
     SCRIPT = 11
+    CAMERA = 12
 
 
 def _normal_quantiles(count: int) -> Array:

@@ -2,7 +2,8 @@
 
 import secrets
 from collections.abc import Callable, Sequence
-from typing import Any, get_args
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, get_args
 
 import numpy as np
 
@@ -22,6 +23,9 @@ from attention_env.threads import cores, spread
 from attention_env.tracking.state import make_model
 from attention_env.world.planning import make_plan
 from attention_env.world.state import new_worlds
+
+if TYPE_CHECKING:
+    from attention_env.envs.pixels import Cameras
 
 MOST_TRACK_SLOTS = 20_000_000  # over all scenes; about 20 GB
 _USUAL_WARMUP = 10  # frames
@@ -58,7 +62,15 @@ class Batch:
         self._next_task = self._task(scenario)
         # Scenes keep their task until they are reset, so after `set_scenario` there can be several.
         self._cohorts = [(self._next_task, self.all)]
+        self._scenarios = np.full(size, scenario, object)
+        self._from_pixels = scenario.perception == "pixels"
         self.seed(secrets.randbits(63))
+
+    @cached_property
+    def cameras(self) -> "Cameras":
+        from attention_env.envs.pixels import Cameras  # it brings OpenCV with it
+
+        return Cameras(self.state, self._scenarios, self.sees_all)
 
     def seed(self, seed: int | Sequence[int | None], scenes: Array | None = None) -> None:
         """Scene `i` gets `seed + i`, or `seed[i]`, and starts from its first episode at its next reset."""
@@ -121,6 +133,10 @@ class Batch:
 
     def run(self, stages: int, out: Observation, scores: Array, errors: Array, scenes: Array | None = None) -> None:
         """Run some stages of a frame. The arrays must come from `blank`: their types are not checked."""
+        if self._from_pixels and stages & (frame.LOOK | frame.SURVEY | frame.GLANCE):
+            rest = lambda part: self.run(part, out, scores, errors, scenes)  # noqa: E731
+            self.cameras.run(stages, self.all if scenes is None else scenes, rest)
+            return
         global _run
         if _run is None:
             _run = specialised(frame.run, stages, self.all, self._next_task, self.state, *self.blank())
@@ -134,6 +150,7 @@ class Batch:
                 spread(work, members, self.state.pairs.shape[1] + 3, self.threads)
 
     def _regroup(self, scenes: Array) -> None:
+        self._scenarios[scenes] = self.scenario
         cohorts = [
             (task, np.setdiff1d(members, scenes)) for task, members in self._cohorts if task is not self._next_task
         ]

@@ -3,11 +3,14 @@
 from typing import TYPE_CHECKING, Any
 
 import gymnasium as gym
+import numpy as np
+from gymnasium import spaces
 
 from attention_env.envs.batch import Batch
 from attention_env.envs.scoring import Score
 from attention_env.errors import InputError
 from attention_env.jit import Array
+from attention_env.observer import layout
 from attention_env.scenario import Scenario, ScenarioLike, Spec
 
 if TYPE_CHECKING:
@@ -15,10 +18,14 @@ if TYPE_CHECKING:
 
 INFO_KEYS = (Score.dtype.names or ())[2:]
 RENDER_METADATA: dict[str, Any] = {"render_modes": ["human", "rgb_array"], "render_fps": 15}
+_USUAL_IMAGE, _IMAGE_SIDES = 84, range(36, 1025)  # pixels; Stable-Baselines3's CNN takes none smaller
 
 
 class Face:
-    def __init__(self, batch: Batch, truth: bool, render_mode: str | None) -> None:
+    def __init__(self, batch: Batch, truth: bool, render_mode: str | None, image: bool | int = False) -> None:
+        if not isinstance(image, bool) and image not in _IMAGE_SIDES:
+            raise InputError(f"image = {image!r}: give True, or a side of 36 to 1024 pixels.")
+        self._image_side = _USUAL_IMAGE if image is True else int(image)
         if render_mode not in (None, *RENDER_METADATA["render_modes"]):
             raise InputError(f"render_mode = {render_mode!r}: choose 'human' or 'rgb_array'.")
         self.batch, self.render_mode, self._tells_truth = batch, render_mode, truth
@@ -45,6 +52,14 @@ class Face:
     def _apply_options(self, options: dict[str, Any] | None) -> None:
         if options and "scenario" in options:
             self.set_scenario(options["scenario"])
+
+    def _observation_space(self) -> spaces.Dict[Any]:
+        space, side = layout.observation_space(self.task_spec), self._image_side
+        return spaces.Dict({**space, "image": spaces.Box(0, 255, (side, side, 3), np.uint8)}) if side else space
+
+    def _image(self, scene: int) -> dict[str, Array]:
+        """The part of a scene's observation that the kernel does not write."""
+        return {"image": self.batch.cameras.image(scene, self._image_side)} if self._image_side else {}
 
     def _truth_info(self) -> dict[str, Array]:
         return self.batch.moment.truth() if self._tells_truth and self.batch.moment else {}

@@ -10,6 +10,7 @@ from attention_env.observer.forecast import expect, heed_periphery, predict
 from attention_env.observer.gaze import aim
 from attention_env.observer.layout import Codes
 from attention_env.observer.observation import Observation, observe
+from attention_env.observer.reflex import with_reflex
 from attention_env.observer.state import Belief, belief_of
 from attention_env.observer.update import absorb, acquire, enrol, forget
 from attention_env.sensing.analytic import announce, look, survey
@@ -50,7 +51,7 @@ def run(stages: int, scenes: Array, task: Task, state: State, out: Observation, 
         world, belief = world_of(state.world, scene), belief_of(state.belief, scene)
         glimpse = glimpse_of(state.glimpse, scene)
         if stages & AIM:
-            aim(model, belief, state.actions[scene, 0], state.actions[scene, 1])
+            aim(model, belief, with_reflex(model, glimpse, belief, state.actions[scene, 0]), state.actions[scene, 1])
         if stages & LOOK:
             if rules.sees_all:
                 survey(optics, world, belief.gaze, Stream.MEASUREMENT, glimpse)

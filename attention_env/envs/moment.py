@@ -6,6 +6,8 @@ import numpy as np
 
 from attention_env.envs.frame import State
 from attention_env.jit import Array
+from attention_env.scenario import Scenario
+from attention_env.world.painting import Painter, Shot, Stage
 
 
 class Moment(NamedTuple):
@@ -20,6 +22,12 @@ class Moment(NamedTuple):
     detection_count: Array  # int64
     saliency: Array  # (cells,) float32
     scenery: Any  # (scenery slots,) Rectangle
+    key: Array  # uint64, of the episode's random numbers
+
+    def shot(self, scenario: Scenario, scene: int = 0) -> Shot:
+        """The frame as the scenario's camera sees it, with its masks."""
+        stage = Stage(self.key[scene], int(self.frame[scene]), self.targets[scene], self.scenery[scene])
+        return Painter(scenario).shoot(stage)
 
     def truth(self) -> dict[str, Array]:
         """Positions are (..., 2) in px, and 0 where there is no target or track."""
@@ -38,7 +46,7 @@ def capture(state: State, predicted: Array) -> Moment:
     world, belief, glimpse = state.world, state.belief, state.glimpse
     arrays = (
         *(world.clock["frame"], world.targets, predicted, belief.tracks, belief.gaze),
-        *(glimpse.detections, glimpse.tally["detections"], glimpse.saliency, world.scenery),
+        *(glimpse.detections, glimpse.tally["detections"], glimpse.saliency, world.scenery, world.clock["key"]),
     )
     return Moment(*map(copy_records, arrays))
 

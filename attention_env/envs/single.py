@@ -8,7 +8,7 @@ import numpy as np
 from attention_env.envs.batch import Batch
 from attention_env.envs.face import INFO_KEYS, RENDER_METADATA, Face
 from attention_env.jit import Array
-from attention_env.observer import actions, layout
+from attention_env.observer import actions
 from attention_env.scenario import ScenarioLike, Split, load_scenario
 
 
@@ -23,6 +23,7 @@ class AttentionEnv(Face, gym.Env[Any, Any]):
         scenario: a bundled name, a TOML or trajectory file, a DataFrame or a `Scenario`.
         split: which worlds the seeds pick: "train", "validation" or "test" ("all" for the whole of a recording).
         truth: whether `info` also holds the true positions, the estimates and the gaze.
+        image: whether the observation also holds the foveated frame, 84 pixels square, or the side that it is to have.
         **changes: any keys of the scenario, such as `action`, `reward`, `perception` or `slots`.
     """
 
@@ -34,11 +35,12 @@ class AttentionEnv(Face, gym.Env[Any, Any]):
         *,
         split: Split = "train",
         truth: bool = False,
+        image: bool | int = False,
         render_mode: str | None = None,
         **changes: Any,
     ) -> None:
-        super().__init__(Batch(load_scenario(scenario, **changes), 1, split), truth, render_mode)
-        self.observation_space = layout.observation_space(self.task_spec)
+        super().__init__(Batch(load_scenario(scenario, **changes), 1, split), truth, render_mode, image)
+        self.observation_space = self._observation_space()
         self.action_space = actions.action_space(self.task_spec)
         self._choices = self.task_spec.target_actions + self.task_spec.region_actions
         self._buffers = self.batch.blank()  # copying out of these is quicker than making and slicing fresh ones
@@ -55,7 +57,7 @@ class AttentionEnv(Face, gym.Env[Any, Any]):
         self.batch.reset(observation, scores, errors)
         self._running, self.batch.moment = True, None
         self._show()
-        return {key: rows[0] for key, rows in zip(observation._fields, observation, strict=True)}, {}
+        return {key: rows[0] for key, rows in zip(observation._fields, observation, strict=True)} | self._image(0), {}
 
     def step(self, action: Any) -> tuple[dict[str, Array], float, bool, bool, dict[str, Any]]:
         if not self._running:
@@ -81,6 +83,8 @@ class AttentionEnv(Face, gym.Env[Any, Any]):
             "scenery": out.scenery[0].copy(),
             "tracks": out.tracks[0].copy(),
         }
+        if self._image_side:
+            observation |= self._image(0)
         return observation, reward, False, truncated, info
 
     def action_masks(self) -> Array:

@@ -12,7 +12,6 @@ from attention_env.envs.batch import Batch
 from attention_env.envs.face import INFO_KEYS, RENDER_METADATA, Face
 from attention_env.errors import InputError
 from attention_env.jit import Array
-from attention_env.observer import layout
 from attention_env.observer.actions import action_space, store_actions
 from attention_env.observer.observation import Observation
 from attention_env.scenario import ScenarioLike, Split, load_scenario
@@ -36,15 +35,16 @@ class AttentionVectorEnv(Face, VectorEnv[dict[str, Array], Array, Array]):
         threads: int | None = None,
         split: Split = "train",
         truth: bool = False,
+        image: bool | int = False,
         render_mode: str | None = None,
         **changes: Any,
     ) -> None:
         super().__init__(
-            Batch(load_scenario(scenario, **changes), num_envs, split, threads=threads), truth, render_mode
+            Batch(load_scenario(scenario, **changes), num_envs, split, threads=threads), truth, render_mode, image
         )
         self.num_envs, self.autoreset_mode = num_envs, AutoresetMode(autoreset_mode)
         self.metadata = self.metadata | {"autoreset_mode": self.autoreset_mode}
-        self.single_observation_space = layout.observation_space(self.task_spec)
+        self.single_observation_space = self._observation_space()
         self.single_action_space = action_space(self.task_spec)
         self.observation_space = batch_space(self.single_observation_space, num_envs)
         self.action_space = batch_space(self.single_action_space, num_envs)
@@ -67,7 +67,7 @@ class AttentionVectorEnv(Face, VectorEnv[dict[str, Array], Array, Array]):
         self._finished = batch.all[:0] if scenes is None else np.setdiff1d(self._finished, scenes)
         self._started, batch.moment = True, None
         self._show()
-        return out._asdict(), {}
+        return self._observation(out), {}
 
     def step(self, actions: Array) -> tuple[dict[str, Array], Array, Array, Array, dict[str, Any]]:
         batch, finished = self.batch, self._finished
@@ -85,11 +85,14 @@ class AttentionVectorEnv(Face, VectorEnv[dict[str, Array], Array, Array]):
         truncated = scores["truncated"].copy()
         self._finished = truncated.nonzero()[0]
         if len(self._finished) and self.autoreset_mode is AutoresetMode.SAME_STEP:
-            info |= _masked({"final_obs": _last_observations(out, self._finished), "final_info": dict(info)}, truncated)
+            info |= _masked(
+                {"final_obs": _last_observations(self._observation(out), self._finished), "final_info": dict(info)},
+                truncated,
+            )
             batch.reset(out, scores, errors, self._finished)
             self._finished = batch.all[:0]
         self._show(scores)
-        return out._asdict(), scores["reward"].copy(), np.zeros(self.num_envs, np.bool_), truncated, info
+        return self._observation(out), scores["reward"].copy(), np.zeros(self.num_envs, np.bool_), truncated, info
 
     def action_masks(self) -> Array:
         """(scenes, actions) bool: false for a slot that holds no track."""
@@ -100,6 +103,11 @@ class AttentionVectorEnv(Face, VectorEnv[dict[str, Array], Array, Array]):
 
     def close_extras(self, **_: Any) -> None:
         self._close_window()
+
+    def _observation(self, out: Observation) -> dict[str, Array]:
+        if not self._image_side:
+            return out._asdict()
+        return out._asdict() | {"image": np.stack([self._image(scene)["image"] for scene in range(self.num_envs)])}
 
     def _scenes_to_reset(self, options: dict[str, Any] | None) -> Array | None:
         if not options or "reset_mask" not in options:
@@ -116,9 +124,10 @@ def _masked(values: dict[str, Any], mask: Array) -> dict[str, Any]:
     return values | dict.fromkeys([f"_{key}" for key in values], mask.copy())
 
 
-def _last_observations(out: Observation, scenes: Array) -> Array:
-    last = np.full(len(out.mask), None)
+def _last_observations(observation: dict[str, Array], scenes: Array) -> Array:
+    last = np.full(len(observation["mask"]), None)
     last[scenes] = [
-        dict(zip(out._fields, rows, strict=True)) for rows in zip(*(part[scenes] for part in out), strict=True)
+        dict(zip(observation, rows, strict=True))
+        for rows in zip(*(part[scenes] for part in observation.values()), strict=True)
     ]
     return last

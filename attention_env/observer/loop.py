@@ -15,6 +15,7 @@ from attention_env.observer.forecast import expect, heed_periphery, predict
 from attention_env.observer.gaze import aim
 from attention_env.observer.layout import Codes
 from attention_env.observer.observation import Observation, observe
+from attention_env.observer.reflex import with_reflex
 from attention_env.observer.state import Belief, belief_of, new_beliefs
 from attention_env.observer.update import absorb, acquire, forget
 from attention_env.scenario import Spec
@@ -104,6 +105,6 @@ def _run(
         heed_periphery(model, dt, glimpse, belief)
         observe(model, codes, glimpse, belief, out, 0)
     elif stage == _AIM:
-        aim(model, belief, action[0, 0], action[0, 1])
+        aim(model, belief, with_reflex(model, glimpse, belief, action[0, 0]), action[0, 1])
     else:
         absorb(model, glimpse, belief)

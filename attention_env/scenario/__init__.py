@@ -1,5 +1,6 @@
 """The frozen, validated description of a task, and the public `Spec` drawn from it."""
 
+from attention_env.scenario.camera import Camera
 from attention_env.scenario.files import GROUPS, ScenarioLike, group, load_scenario, load_scenarios, save_scenario
 from attention_env.scenario.model import Perception, Reward, Scenario, Score, Split
 from attention_env.scenario.spans import Span
@@ -11,6 +12,7 @@ __all__ = [
     "GROUPS",
     "SHAPES",
     "Action",
+    "Camera",
     "Change",
     "Filter",
     "Perception",

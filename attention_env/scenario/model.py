@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
+from attention_env.scenario.camera import Camera
 from attention_env.scenario.spans import fixed
 from attention_env.scenario.spec import Action, Filter, Periphery, Positive, Scene, Sensor, Spec
 from attention_env.scenario.truth import MOST_FRAMES, MOST_SCENERY, MOST_TARGETS, Colour, Recording, Scenery, Targets
@@ -42,6 +43,7 @@ class Scenario(Settings):
     recording: Recording | None = None
     sensor: Sensor = Field(default_factory=Sensor)
     periphery: Periphery = Field(default_factory=Periphery)
+    camera: Camera = Field(default_factory=Camera)
     filter: Filter = Field(default_factory=Filter)
     score: Score = Field(default_factory=Score)
 

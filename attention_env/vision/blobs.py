@@ -1,5 +1,6 @@
 """From a map to a mask, and from a mask to objects."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import cv2
@@ -18,19 +19,22 @@ class Blobs:
     centroids: Array  # (n, 2) x, y; the centre of the top-left pixel is (0, 0)
     areas: Array  # (n,)
     boxes: Array  # (n, 4) left, top, width, height; the top-left pixel alone is (0, 0, 1, 1)
+    elongations: Array  # (n,) pixels²: the variance along the long axis less that along the short one
+    means: Array  # (n, planes)
 
     def __len__(self) -> int:
         return len(self.areas)
 
     def __getitem__(self, chosen: Array) -> "Blobs":
-        return Blobs(self.centroids[chosen], self.areas[chosen], self.boxes[chosen])
+        return Blobs(
+            self.centroids[chosen], self.areas[chosen], self.boxes[chosen], self.elongations[chosen], self.means[chosen]
+        )
 
     def rescaled(self, old: Shape, new: Shape) -> "Blobs":
         """The same blobs after a picture of shape `old` is resized to `new`."""
         scale = np.divide(new[1::-1], old[1::-1])
-        return Blobs(
-            rescale_points(self.centroids, old, new), self.areas * scale.prod(), self.boxes * np.tile(scale, 2)
-        )
+        centroids, boxes = rescale_points(self.centroids, old, new), self.boxes * np.tile(scale, 2)
+        return Blobs(centroids, self.areas * scale.prod(), boxes, self.elongations * scale.prod(), self.means)
 
 
 def otsu_threshold(saliency: Map) -> float:
@@ -49,21 +53,32 @@ def label(mask: Mask) -> tuple[int, Array]:
     return cv2.connectedComponents(mask.view(np.uint8))
 
 
-def find_blobs(mask: Mask, weights: Map | None = None, min_area: float = 0) -> Blobs:
-    """The 8-connected regions of a mask. Positive `weights`, such as the map itself, sharpen the centroids."""
-    count, labels, stats, centroids = cv2.connectedComponentsWithStats(mask.astype(bool, copy=False).view(np.uint8))
-    areas = stats[:, cv2.CC_STAT_AREA]
-    kept = 1 + np.argsort(-areas[1:], kind="stable")
-    kept = kept[areas[kept] >= min_area]
-    if weights is None:
-        centroids = centroids[kept]
-    else:
-        inside = np.flatnonzero(mask)
-        y, x = np.divmod(inside, mask.shape[1])
-        owner, weight = labels.ravel()[inside], weights.ravel()[inside]
-        mass, *moments = (np.bincount(owner, weight * factor, count)[kept] for factor in (1, x, y))
-        centroids = np.column_stack(moments) / mass[:, None]
-    return Blobs(centroids, areas[kept].astype(float), stats[kept, :4].astype(float))
+def find_blobs(mask: Mask, weights: Map | None = None, min_area: float = 0, planes: Sequence[Array] = ()) -> Blobs:
+    """The 8-connected regions of a mask, with the mean of each of `planes` over each.
+
+    Positive `weights`, such as the map itself, sharpen the centroids.
+    """
+    mask = mask.astype(bool, copy=False)
+    count, labels = label(mask)
+    inside = np.flatnonzero(mask)
+    if not len(inside):
+        return Blobs(*(np.zeros((0, *shape)) for shape in ((2,), (), (4,), (), (len(planes),))))
+    # With the pixels sorted by region, each sum over the regions is one call.
+    owners = labels.ravel()[inside]
+    inside, areas = inside[owners.argsort(kind="stable")], np.bincount(owners, minlength=count)[1:]
+    starts = areas.cumsum() - areas
+    y, x = np.divmod(inside, mask.shape[1])
+    terms = np.array([np.ones(len(x)), x, y, x * x - y * y, x * y, *(plane.ravel()[inside] for plane in planes)])
+    if weights is not None:
+        terms *= weights.ravel()[inside]
+    sums = np.add.reduceat(terms, starts, axis=1)
+    means = sums[1:] / sums[0]
+    cx, cy, squares, product = means[:4]
+    elongations = np.hypot(squares - cx * cx + cy * cy, 2 * (product - cx * cy))
+    left, right = np.minimum.reduceat(x, starts), np.maximum.reduceat(x, starts)
+    boxes = np.array([left, y[starts], right + 1 - left, y[starts + areas - 1] + 1 - y[starts]], float)
+    kept = np.argsort(-areas, kind="stable")[: np.count_nonzero(areas >= min_area)]
+    return Blobs(means[:2].T, areas.astype(float), boxes.T, elongations, means[4:].T)[kept]
 
 
 def part_neighbours(mask: Mask, neck: float = 0.6) -> Mask:

@@ -10,23 +10,28 @@ from attention_env.vision.contrast import pyramid
 _BLUR_LEVELS = 4
 
 
-def foveate(frame: Frame, gaze: tuple[float, float], radius: float) -> Frame:
+def foveate(frame: Frame, gaze: tuple[float, float], radius: float, *, colour: bool = False) -> Frame:
     """The frame as an eye at `gaze` (x, y) sees it (Singh 2.1).
 
     It is sharp within `radius` pixels, and each further `radius` about doubles the blur, four times over. Only the
-    brightness is blurred; colour is kept.
+    brightness is blurred, unless `colour` is too.
     """
     check_frame(frame)
     if not (radius > 0 and np.isfinite(gaze).all()):
         raise InputError(f"Foveation needs a finite gaze and a positive radius, not {gaze} and {radius}.")
+    if colour:
+        return _blur_outwards(frame, gaze, radius)
     luma, *chroma = cv2.split(cv2.cvtColor(frame, cv2.COLOR_RGB2YCrCb))
-    *finer, seen = pyramid(luma.astype(np.float32), _BLUR_LEVELS)
-    eccentricity = _distances(finer[2].shape, frame.shape, gaze) / np.float32(radius)
+    return cv2.cvtColor(cv2.merge([_blur_outwards(luma, gaze, radius), *chroma]), cv2.COLOR_YCrCb2RGB)
+
+
+def _blur_outwards(image: Array, gaze: tuple[float, float], radius: float) -> Array:
+    *finer, seen = pyramid(image, _BLUR_LEVELS)
+    eccentricity = _distances(finer[2].shape[:2], image.shape, gaze) / np.float32(radius)
     for depth, level in reversed(list(enumerate(finer))):
-        weight = np.exp(3 * np.minimum(depth + 1 - eccentricity, 0).clip(-20))
-        seen = resize(seen, level.shape)
-        seen += resize(weight, level.shape) * (level - seen)
-    return cv2.cvtColor(cv2.merge([cv2.convertScaleAbs(seen), *chroma]), cv2.COLOR_YCrCb2RGB)
+        weight = resize(np.exp(3 * np.minimum(depth + 1 - eccentricity, 0).clip(-20)), level.shape)
+        seen = cv2.blendLinear(level, resize(seen, level.shape), weight, 1 - weight)
+    return seen
 
 
 class WinnerTakeAll:

@@ -38,8 +38,12 @@ def test_blobs_have_centroid_area_and_box():
     assert vision.find_blobs(mask & False, weights).centroids.shape == (0, 2)
 
     larger = vision.find_blobs(mask.repeat(2, axis=0).repeat(3, axis=1))
-    for field, rescaled in vars(blobs.rescaled((20, 30), (40, 90))).items():
-        assert np.allclose(rescaled, getattr(larger, field))
+    rescaled = blobs.rescaled((20, 30), (40, 90))
+    for field in ("centroids", "areas", "boxes"):
+        assert np.allclose(getattr(rescaled, field), getattr(larger, field))
+
+    assert blobs.elongations == pytest.approx([(6**2 - 4**2) / 12, (2**2 - 1**2) / 12])
+    assert vision.find_blobs(mask, planes=[weights]).means.tolist() == [[1], [2]]
 
 
 def test_touching_balls_are_parted_and_a_lone_one_is_not():

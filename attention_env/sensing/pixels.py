@@ -1,0 +1,87 @@
+"""From the blobs and the mask of any picture to a glimpse. Painted scenes and real video both come through here."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from attention_env.geometry import Disc, Grid, cell_at, clip, squared
+from attention_env.glimpse import (
+    NOBODY,
+    Detection,
+    Gaze,
+    Glimpse,
+    Optics,
+    glimpse_of,
+    keep_nearest,
+    measurement_variance,
+)
+from attention_env.jit import Array, Rows, entry_kernel, kernel
+from attention_env.vision.blobs import Blobs
+
+_JAGGEDNESS = 0.05  # pixels² of elongation for each pixel of radius: what the pixel grid lends to a true disc
+
+
+def as_detections(blobs: Blobs, origin: tuple[float, float], pitch: float) -> Array:
+    """(n,) Detection in the scene's px, from a picture whose first pixel is centred on `origin`.
+
+    A variance is so far only what the blob's shape adds. Two merged discs, or one that is cut by an edge, are longer
+    than wide by about as much as their centroid is off.
+    """
+    found: Array = Detection.zeros(len(blobs))
+    found["x"], found["y"] = (blobs.centroids * pitch + origin).T
+    radii = np.sqrt(blobs.areas / math.pi)
+    found["variance"], found["radius"] = (
+        np.maximum(blobs.elongations - _JAGGEDNESS * radii, 0) * pitch**2,
+        radii * pitch,
+    )
+    found["relevance"], found["label"] = 1.0, NOBODY
+    return found
+
+
+@entry_kernel
+def measure(
+    sensors: Any, gazes: Rows[Gaze], found: Rows[Detection], everywhere: bool, looks: Glimpse, scene: int
+) -> None:
+    """Make measurements of what the sensor reaches from the gaze, or, in a survey, of all that was found."""
+    _measure(sensors[0], gazes[scene], found, everywhere, glimpse_of(looks, scene))
+
+
+@kernel
+def _measure(optics: Optics, gaze: Gaze, found: Rows[Detection], everywhere: bool, glimpse: Glimpse) -> None:
+    count, reach = 0, optics.reach if gaze.attended == NOBODY else optics.attended_reach
+    for detection in found:
+        eccentricity = 0.0 if everywhere else math.sqrt(squared(detection.x - gaze.x, detection.y - gaze.y))
+        if (everywhere or not gaze.wasted) and eccentricity <= reach and count < len(glimpse.detections):
+            glimpse.detections[count] = detection
+            glimpse.detections[count].variance += measurement_variance(optics, eccentricity)
+            count += 1
+    glimpse.tally.detections = count
+    if not (everywhere or optics.fovea):
+        keep_nearest(gaze, glimpse)
+
+
+@entry_kernel
+def read_overlap(mask: Array, origin: tuple[float, float], pitch: float, footprints: Rows[Disc], out: Array) -> None:
+    """The share of each predicted footprint that the mask covers (Singh 5.1), or 1 where the picture has none of it."""
+    for footprint in footprints:
+        x, y = (footprint.x - origin[0]) / pitch, (footprint.y - origin[1]) / pitch
+        radius, inside, covered = max(footprint.radius / pitch, 0.75), 0, 0
+        for row in range(int(clip(y - radius, 0.0, mask.shape[0])), int(clip(y + radius + 1, 0.0, mask.shape[0]))):
+            for column in range(
+                int(clip(x - radius, 0.0, mask.shape[1])), int(clip(x + radius + 1, 0.0, mask.shape[1]))
+            ):
+                if squared(column - x, row - y) <= radius**2:
+                    inside, covered = inside + 1, covered + mask[row, column]
+        out[footprint.owner] = covered / inside if inside else 1.0
+
+
+@entry_kernel
+def read_saliency(grids: Rows[Grid], found: Rows[Detection], salience: Array, out: Array) -> None:
+    """Each blob adds its salience to the cell under its centroid."""
+    for cell in range(len(out)):
+        out[cell] = 0.0
+    for index in range(len(found)):
+        cell = cell_at(grids[0], found[index].x, found[index].y)
+        if cell >= 0:
+            out[cell] = min(out[cell] + salience[index] * found[index].relevance, 1.0)

@@ -1,0 +1,102 @@
+"""Finding targets in painted frames by their colour, as the thesis's tracker does. It reads nothing but pixels."""
+
+import math
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from attention_env.scenario import COLOURS, Scenario
+from attention_env.sensing.pixels import as_detections
+from attention_env.vision.arrays import Array, Frame, Mask
+from attention_env.vision.blobs import find_blobs
+from attention_env.vision.gaze import foveate
+from attention_env.world.brush import WIDEST
+from attention_env.world.painting import HUES, Painter, Stage
+
+_VIVID = 0.4  # the saturation above which a pixel is a target's
+_SPECK = 0.2  # of the smallest target's area
+_SAMPLES_PER_RADIUS = 2.0  # in the periphery
+_BLURS_IN_REACH = 2.5  # how many times a fovea's blur doubles between the gaze and the limit of its reach
+_NEW_COLOUR = 24  # grey levels by which a pixel must differ from the last frame's
+_COLOUR_SALIENCE, _CHANGE_SALIENCE = 0.45, 0.5
+
+
+class Glance(NamedTuple):
+    """The coarse look at a whole frame."""
+
+    mask: Mask
+    origin: tuple[float, float]  # px: the centre of the mask's first pixel
+    pitch: float  # px between its pixels
+    found: Array  # (n,) Detection
+    salience: Array  # (n,)
+
+
+class Eye:
+    """One scene's camera. The saliency of a pixel is its saturation, which a change of light leaves alone."""
+
+    def __init__(self, scenario: Scenario) -> None:
+        self.scenario, self.painter = scenario, Painter(scenario)
+        radius = self.painter.smallest_radius / self.painter.pixel
+        self._least_area = _SPECK * math.pi * radius**2
+        self._stride = max(
+            round(min(radius, max(self.painter.width, self.painter.height) / 32) / _SAMPLES_PER_RADIUS), 1
+        )
+        self._relevance = _relevance_by_hue(scenario) if scenario.score.relevance else None
+        self._last: Frame | None = None
+
+    def survey(self, stage: Stage) -> Array:
+        """(n,) Detection from the whole frame, at full acuity."""
+        return self._find(self.painter.sample(stage), 0, 0)
+
+    def look(self, stage: Stage, x: float, y: float) -> Array:
+        """(n,) Detection from the part of the frame around a gaze."""
+        spec, painter, pixel = self.scenario.spec, self.painter, self.painter.pixel
+        half = (spec.attended_reach + WIDEST * painter.largest_radius) / pixel + 2
+        if half < max(painter.width, painter.height):
+            left, top = math.floor(x / pixel - half), math.floor(y / pixel - half)
+            picture = painter.crop(stage, left, top, 8 * math.ceil(half / 4))  # a size that halves evenly
+        else:
+            left, top, picture = 0, 0, painter.sample(stage)
+        if spec.sensor.kind == "fovea":
+            gaze = (x / pixel - 0.5 - left, y / pixel - 0.5 - top)
+            picture = foveate(picture, gaze, spec.reach / pixel / _BLURS_IN_REACH, colour=True)
+        return self._find(picture, left, top)
+
+    def glance(self, stage: Stage) -> Glance:
+        """A blob is salient for its colour, and more so for as much of it as has just changed."""
+        picture = self.painter.sample(stage, self._stride)
+        last, self._last = picture if self._last is None or stage.frame == 0 else self._last, picture
+        hue, saturation, _ = cv2.split(cv2.cvtColor(picture, cv2.COLOR_RGB2HSV))
+        changed = cv2.cvtColor(cv2.absdiff(picture, last), cv2.COLOR_RGB2GRAY) > _NEW_COLOUR
+        mask = saturation > round(255 * _VIVID)
+        planes = (saturation, changed, *self._relevances(hue))
+        blobs = find_blobs(mask, min_area=self._least_area / self._stride**2, planes=planes)
+        first, pitch = (self._stride // 2 + 0.5) * self.painter.pixel, self._stride * self.painter.pixel
+        found = as_detections(blobs, (first, first), pitch)
+        if self._relevance is not None:
+            found["relevance"] = blobs.means[:, -1]
+        salience = _COLOUR_SALIENCE / 255 * blobs.means[:, 0] + _CHANGE_SALIENCE * blobs.means[:, 1]
+        return Glance(mask, (first, first), pitch, found, salience)
+
+    def _find(self, picture: Frame, left: int, top: int) -> Array:
+        camera, pixel = self.scenario.camera, self.painter.pixel
+        if camera.noise:
+            picture = cv2.GaussianBlur(picture, (3, 3), 0)
+        hue, saturation, _ = cv2.split(cv2.cvtColor(picture, cv2.COLOR_RGB2HSV))
+        blobs = find_blobs(saturation > round(255 * _VIVID), saturation, self._least_area, self._relevances(hue))
+        found = as_detections(blobs, ((left + 0.5) * pixel, (top + 0.5) * pixel), pixel)
+        found["variance"] += camera.shake**2
+        if self._relevance is not None:
+            found["relevance"] = blobs.means[:, -1]
+        return found
+
+    def _relevances(self, hue: Array) -> tuple[Array, ...]:
+        return () if self._relevance is None else (cv2.LUT(hue, self._relevance),)
+
+
+def _relevance_by_hue(scenario: Scenario) -> Array:
+    """(256,) float32: for each of OpenCV's hues, of 2° each, the relevance of the nearest colour."""
+    turn = 2 * np.arange(256)[:, None] - [HUES[colour] for colour in COLOURS]
+    relevance = np.array([scenario.score.relevance.get(colour, 1.0) for colour in COLOURS], np.float32)
+    return np.asarray(relevance[np.abs((turn + 180) % 360 - 180).argmin(axis=1)])
