@@ -11,7 +11,7 @@ from attention_env.scenario import Scenario
 from attention_env.sensing.pixels import measure, read_overlap, read_saliency
 from attention_env.sensing.pixels_painted import Eye
 from attention_env.tracking.state import make_model
-from attention_env.vision.arrays import rescale_points, resize
+from attention_env.vision.arrays import resize
 from attention_env.vision.gaze import foveate
 from attention_env.world.painting import Stage
 
@@ -42,9 +42,7 @@ class Cameras:
         painter, spec = eye.painter, eye.scenario.spec
         stride = max(min(painter.width, painter.height) // (2 * side), 1)  # enough samples to anti-alias
         picture = resize(painter.sample(self._stage(scene), stride), (side, side))
-        x, y = rescale_points(
-            np.array([gaze["x"], gaze["y"]]) - 0.5, (spec.scene.height, spec.scene.width), (side, side)
-        )  # type: ignore[arg-type]
+        x, y = gaze["x"] * side / spec.scene.width - 0.5, gaze["y"] * side / spec.scene.height - 0.5
         return foveate(picture, (x, y), spec.reach * side / max(spec.scene.width, spec.scene.height))
 
     def _sense(self, sensing: int, scene: int) -> None:

@@ -85,4 +85,4 @@ def _pattern() -> NDArray[np.float32]:
     fields = np.fft.irfft2(np.fft.rfft2(white) * spectrum)
     light, *tints = np.tanh(fields / fields.std())
     colour = (BACKDROP_GREY + 40 * light[..., None]) * (1 + 0.1 * np.stack(tints, axis=-1))
-    return (colour - BACKDROP_GREY).astype(np.float32)
+    return np.asarray(colour - BACKDROP_GREY, np.float32)
