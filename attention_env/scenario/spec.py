@@ -106,6 +106,8 @@ class Spec(Settings):
     @property
     def attended_reach(self) -> float:
         """The same for the attended target: unlimited for a spotlight that knows its target, as in the thesis."""
+        if self.sensor.kind == "fovea" and not self.sensor.labelled:
+            return self.reach  # it cannot single its target out, so a longer reach would show it the whole scene
         unlimited = self.sensor.labelled and self.sensor.kind == "spotlight"
         return max(self.reach, self.sensor.attended_reach or (math.inf if unlimited else 0))
 
