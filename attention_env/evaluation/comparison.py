@@ -1,9 +1,12 @@
 """Several policies on several scenarios, all on the same episodes."""
 
+import os
 import platform
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
 from importlib.metadata import version
+from itertools import product
+from pathlib import Path
 from typing import Any, get_args
 
 from attention_env import __version__
@@ -15,6 +18,7 @@ from attention_env.evaluation.players import PlayerLike, load_player
 from attention_env.evaluation.references import Reference
 from attention_env.evaluation.results import Results
 from attention_env.evaluation.setting import Setting, plain
+from attention_env.evaluation.storage import refuse_finished, save_results
 from attention_env.evaluation.sweep import Failure, attempt, sweep
 from attention_env.policies import BASELINES
 from attention_env.scenario import ScenarioLike, Split
@@ -39,6 +43,8 @@ def compare(
     *,
     references: bool = False,
     traces: bool = True,
+    out: str | os.PathLike[str] | None = None,
+    overwrite: bool = False,
     jobs: int = 1,
     cluster: str | None = None,
     progress: Callable[[int, int], None] = lambda done, total: None,
@@ -52,6 +58,8 @@ def compare(
         split: which worlds the seeds pick, or which part of a recording.
         references: also run the floor and the greedy chooser that sees the truth.
         traces: keep what the figures of error over time and of attention need.
+        out: a folder for the results and the report. Cells are saved there as they finish, and reused.
+        overwrite: replace finished results in `out`.
         jobs: how many processes to use.
         cluster: the address of a Dask scheduler to use instead.
         progress: called with how many cells (one policy on one scenario) are done, and how many there are.
@@ -70,6 +78,9 @@ def compare(
         asked[reference.value + " (reference)" * (reference.value in asked)] = reference
     texts = [typed(source) for source in asked.values()]
     lineup = [*asked.items(), *((name, name) for name in BASELINES if name not in texts)]
+    folder = None if out is None else Path(out).expanduser()
+    if folder and not overwrite:
+        refuse_finished(folder, set(product(named, asked)), episodes, seed, split, plain(changes))
 
     outcomes: dict[Key, Run | Failure] = {}
     cells: dict[Key, Cell] = {}
@@ -81,7 +92,7 @@ def compare(
                 threads = 1 if jobs != 1 or cluster else None
                 cells[name, place] = Cell(player, seeds, split, traces, threads, shared=len(named) > 1)
     progress(len(outcomes), total := len(named) * len(lineup))
-    for key, outcome in _run(cells, None, jobs, cluster):
+    for key, outcome in _run(cells, SavedCells(folder / "cells") if folder else None, jobs, cluster):
         outcomes[key] = outcome
         progress(len(outcomes), total)
 
@@ -103,6 +114,8 @@ def compare(
             for (name, place), failure in failed.items()
         ],
     )
+    if folder:
+        save_results(results, folder)
     if failed:
         error = IncompleteError(results)
         error.add_note(f"\nThe first failure:\n{next(iter(failed.values())).traceback}")

@@ -28,7 +28,7 @@ def name_scenarios(sources: Any, changes: dict[str, Any]) -> dict[str, tuple[Sce
     ]
     entries = _without_repeats(entries)
     others = {key: change for key, change in changes.items() if key != "recording"}
-    scenarios = [load_scenario(source, **changes if _is_recorded(source) else others) for _, source in entries]
+    scenarios = [load_scenario(source, **changes if changes != others and _is_recorded(source) else others) for _, source in entries]
     if changes.get("recording") and not any(scenario.recording for scenario in scenarios):
         raise InputError("A scale or a layout is for recorded trajectories, and none of these scenarios is one.")
     uses = Counter(scenario.name for scenario in scenarios)
@@ -69,9 +69,9 @@ def _without_repeats(entries: list[tuple[str | None, Any]]) -> list[tuple[str | 
 
 
 def _is_recorded(source: Any) -> bool:
-    text = typed(source)
-    described = isinstance(source, Scenario) or text in bundled.names(bundled.SCENARIOS)
-    return load_scenario(source).recording is not None if described or str(text).lower().endswith(".toml") else True
+    text = typed(source) or ""
+    described = isinstance(source, Scenario) or text in bundled.names(bundled.SCENARIOS) or text.lower().endswith(".toml")
+    return not described or load_scenario(source).recording is not None
 
 
 def _check_exists(text: str | None) -> None:

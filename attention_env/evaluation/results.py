@@ -1,10 +1,16 @@
 """What `compare` returns."""
 
+import io
+import json
+import os
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from attention_env.errors import InputError
+from attention_env.evaluation import tables
 from attention_env.evaluation.archives import FORMAT
 from attention_env.evaluation.cells import Run
 from attention_env.evaluation.episodes import Floats
@@ -13,6 +19,7 @@ from attention_env.evaluation.setting import Setting, play_command
 
 if TYPE_CHECKING:
     import pandas as pd
+    from matplotlib.figure import Figure
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -90,10 +97,45 @@ class Results:
             "scenarios": {name: asdict(setting) for name, setting in self.scenarios.items()},
         }
 
+    def to_json(self) -> str:
+        return json.dumps(self.to_dict(), indent=2)
+
     def to_dataframe(self) -> "pd.DataFrame":
         import pandas as pd
 
         return pd.DataFrame([asdict(row) for row in self.rows], columns=list(Row.__annotations__))
+
+    def figure(self, name: str = "ranking") -> "Figure":
+        """One of: ranking, ratios, improvement, over-time, spread, attention, occlusion, consistency."""
+        from attention_env.evaluation.figures import draw
+
+        if (figure := draw(self, name)) is None:
+            raise InputError(f"These results hold nothing for '{name}': no target was hidden, or no traces were kept.")
+        return figure
+
+    def save(self, folder: str | os.PathLike[str], *, overwrite: bool = False) -> None:
+        """Write what `compare --out` does."""
+        from attention_env.evaluation.storage import refuse_outputs, save_results
+
+        refuse_outputs(Path(folder), overwrite=overwrite)
+        save_results(self, Path(folder))
+
+    @staticmethod
+    def load(folder: str | os.PathLike[str]) -> "Results":
+        from attention_env.evaluation.storage import load_results
+
+        return load_results(Path(folder))
+
+    def __repr__(self) -> str:
+        from rich.console import Console
+
+        tables.show(self, Console(file=(text := io.StringIO()), width=200, force_jupyter=False, color_system=None))
+        return "\n".join(line.rstrip() for line in text.getvalue().splitlines())
+
+    def _repr_html_(self) -> str:
+        from attention_env.evaluation.report import notebook_tables
+
+        return notebook_tables(self)
 
 
 FACTS = ("failures", "episodes", "seed", "split", "changes", "policies", "references", "versions")

@@ -1,0 +1,112 @@
+"""The `compare` command."""
+
+import sys
+from contextlib import redirect_stdout
+from pathlib import Path
+from typing import Annotated, Literal
+
+from cyclopts import Parameter
+
+_UNWRAPPED = 10_000  # columns, for output that goes to a file or a pipe
+
+
+def command(
+    *scenarios: str,
+    policies: Annotated[list[str] | None, Parameter(name="--policy")] = None,
+    episodes: int = 256,
+    seed: int = 0,
+    split: Literal["train", "validation", "test", "all"] = "test",
+    references: bool = False,
+    action: Literal["target", "region", "both", "point"] | None = None,
+    perception: Literal["analytic", "pixels"] | None = None,
+    scale: float | None = None,
+    filter_noise: float | None = None,
+    layout: str | None = None,
+    settings: Annotated[list[str] | None, Parameter(name="--set")] = None,
+    out: Path | None = None,
+    overwrite: bool = False,
+    json: bool = False,
+    jobs: int = 1,
+    cluster: str | None = None,
+) -> None:
+    """Rank policies by their tracking error, all on the same episodes.
+
+    Parameters
+    ----------
+    scenarios
+        Bundled names, groups (classic, challenge), scenario files or files of recorded trajectories.
+    policies
+        A name, a policy file or module:name. May be repeated. By default, the three baselines and learned.
+    episodes
+        How many for each policy in each scenario.
+    seed
+        That of the first episode; the others count up from it.
+    split
+        Which worlds the seeds pick, or which part of a recording.
+    references
+        Add two rows that are not policies: the floor, and a greedy chooser that sees the truth.
+    action
+        What the policies choose, if not the scenario's own.
+    perception
+        How targets are sensed, if not the scenario's own.
+    scale
+        Pixels per unit of a recording, if not the fitted one.
+    filter_noise
+        The process noise that the filter is told, if not the fitted one.
+    layout
+        A recording's layout, where it cannot be recognised.
+    settings
+        Any scenario key as KEY=VALUE, such as periphery.enabled=false. May be repeated.
+    out
+        A folder for CSV, JSON and report.html. An interrupted run with the same folder resumes.
+    overwrite
+        Replace finished results in that folder.
+    json
+        Print JSON in place of the tables.
+    jobs
+        How many processes to use.
+    cluster
+        The address of a Dask scheduler to use instead.
+    """
+    from rich.console import Console
+    from rich.progress import MofNCompleteColumn, Progress
+
+    from attention_env.errors import InputError
+    from attention_env.evaluation import IncompleteError, compare, tables
+    from attention_env.evaluation.entries import check_keys, usual_policies
+    from attention_env.settings import parse_changes
+
+    flags = {"action": action, "perception": perception, "filter.process_noise": filter_noise}
+    changes = parse_changes(settings or (), flags | {"recording.scale": scale, "recording.layout": layout})
+    check_keys(changes)
+    errors, failure = Console(stderr=True), None
+    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+    bar = Progress(*columns, console=errors, transient=True, redirect_stdout=False, disable=not errors.is_terminal)
+    with bar, redirect_stdout(sys.stderr):  # what a policy prints must not end up in the JSON
+        task = bar.add_task("Comparing", total=None)
+        try:
+            results = compare(
+                scenarios,
+                policies or usual_policies(),
+                episodes,
+                seed,
+                split,
+                references=references,
+                traces=out is not None,
+                out=out,
+                overwrite=overwrite,
+                jobs=jobs,
+                cluster=cluster,
+                progress=lambda done, total: bar.update(task, completed=done, total=total),
+                **changes,
+            )
+        except IncompleteError as error:
+            results, failure = error.results, error
+    if json:
+        print(results.to_json())
+    else:
+        tables.show(results, Console(width=None if sys.stdout.isatty() else _UNWRAPPED))
+    if out:
+        print(f"Wrote {out / 'report.html'}, with results.csv and results.json beside it", file=sys.stderr)
+    if failure:
+        raise InputError(str(failure))

@@ -1,0 +1,133 @@
+"""Every frame of some episodes, for offline learning and analysis."""
+
+import json
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from attention_env import __version__
+from attention_env.envs.scoring import Score
+from attention_env.errors import InputError
+from attention_env.evaluation.archives import read_archive, write_archive
+from attention_env.evaluation.entries import name_policies
+from attention_env.evaluation.episodes import batches, episode_length, episode_seeds
+from attention_env.evaluation.players import Player, PlayerLike, load_player
+from attention_env.evaluation.setting import plain
+from attention_env.observer.layout import LAYOUT_VERSION
+from attention_env.output import refuse_existing
+from attention_env.scenario import ScenarioLike, Spec, Split, load_scenario
+
+LARGEST = 8_000_000_000  # bytes
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Rollout:
+    """Arrays start with the axes (episodes, frames). Positions are in px, and 0 where there is no target or track."""
+
+    observations: dict[str, NDArray[Any]]  # one frame more: action t answers observation t and leads to t + 1
+    actions: NDArray[Any]
+    rewards: NDArray[Any]
+    mse: NDArray[Any]
+    scored: NDArray[Any]  # whether the warm-up is over
+    truth: NDArray[Any]  # (..., targets, 2)
+    alive: NDArray[Any]  # (..., targets)
+    visible: NDArray[Any]  # (..., targets)
+    estimates: NDArray[Any]  # (..., slots, 2), after the frame's look
+    tracked: NDArray[Any]  # (..., slots)
+    measured: NDArray[Any]  # (..., slots)
+    gaze: NDArray[Any]  # (..., 2)
+    about: dict[str, Any]  # the scenario, the policy, the first seed, the split and the versions
+
+    @property
+    def spec(self) -> Spec:
+        """What `attention_env.decode` needs to read the observations."""
+        return Spec(**self.about["spec"])
+
+    def save(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
+        refuse_existing(Path(path), overwrite=overwrite)
+        arrays = {f"observations.{key}": array for key, array in self.observations.items()}
+        write_archive(Path(path), "rollout", arrays | self._per_frame() | {"about": json.dumps(self.about)})
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> Self:
+        arrays = read_archive(Path(path), "rollout")
+        return cls._gather(arrays, json.loads(str(arrays.pop("about"))))
+
+    @classmethod
+    def _gather(cls, arrays: dict[str, NDArray[Any]], about: dict[str, Any]) -> Self:
+        observations = {name.partition(".")[2]: array for name, array in arrays.items() if "." in name}
+        return cls(observations, **{name: array for name, array in arrays.items() if "." not in name}, about=about)
+
+    def _per_frame(self) -> dict[str, NDArray[Any]]:
+        return {field.name: getattr(self, field.name) for field in fields(self)[1:-1]}
+
+    def __repr__(self) -> str:
+        return "<rollout of {policy} on {scenario}: {} episodes of {} frames>".format(*self.mse.shape, **self.about)
+
+
+def rollout(
+    scenario: ScenarioLike,
+    policy: PlayerLike = "max-uncertainty",
+    episodes: int = 1,
+    seed: int = 0,
+    split: Split = "train",
+    *,
+    out: str | os.PathLike[str] | None = None,
+    overwrite: bool = False,
+    **changes: Any,
+) -> Rollout:
+    """Play the first episodes of the scenes seeded `seed`, `seed + 1` and so on, and save them to `out` if given.
+
+    The split is "train" by default, so that nothing learned from a rollout has seen the worlds that `compare` scores.
+    """
+    seeds, (name,) = episode_seeds(episodes, seed), name_policies([policy])
+    if out is not None:
+        refuse_existing(Path(out), overwrite=overwrite)
+    player = load_player(policy, task := load_scenario(scenario, **changes))
+    if player.wrappers:
+        raise InputError("A rollout holds the environment's own observations. Apply wrappers inside the policy.")
+    frames, arrays = episode_length(task, split), dict[str, NDArray[Any]]()
+    for part in batches(task, seeds):
+        rows = slice(part.start - seeds.start, part.stop - seeds.start)
+        for frame, values in _frames(player, part, split, frames):
+            if not values.keys() <= arrays.keys():
+                arrays |= _allocate(values, len(seeds), frames)
+            for key, value in values.items():
+                arrays[key][rows, frame] = value
+    about = {"scenario": task.name, "policy": name, "seed": seeds.start, "split": split}
+    versions = {"version": __version__, "layout": LAYOUT_VERSION}
+    recorded = Rollout._gather(arrays, about | versions | {"spec": plain(task.spec.model_dump())})
+    if out is not None:
+        recorded.save(out, overwrite=overwrite)
+    return recorded
+
+
+def _frames(player: Player, seeds: range, split: Split, frames: int) -> Iterator[tuple[int, dict[str, Any]]]:
+    scenes, scores = player.begin(seeds, split), Score.zeros(len(seeds))
+    scenes.batch.watched, act = True, player.actor(scenes)
+    for frame in range(frames + 1):
+        yield frame, {f"observations.{key}": value for key, value in scenes.observation.items()}
+        if frame < frames:
+            scenes.step(actions := act(), scores)
+            assert scenes.batch.moment
+            truth = scenes.batch.moment.truth()
+            truth["estimates"] = truth.pop("estimate")
+            actions = np.asarray(actions, np.float64 if scenes.batch.spec.action == "point" else np.int64)
+            outcome = {"rewards": scores["reward"], "mse": scores["mse"], "scored": scores["scored"]}
+            yield frame, {"actions": actions} | outcome | truth
+
+
+def _allocate(values: dict[str, Any], episodes: int, frames: int) -> dict[str, NDArray[Any]]:
+    if (size := episodes * frames * sum(value[0].nbytes for value in values.values())) > LARGEST:
+        raise InputError(
+            f"This rollout would take {size / 1e9:,.0f} GB; the limit is {LARGEST / 1e9:.0f}. "
+            "Make several, with fewer episodes and different seeds."
+        )
+    return {
+        key: np.empty((episodes, frames + ("." in key), *value.shape[1:]), value.dtype) for key, value in values.items()
+    }
