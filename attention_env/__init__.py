@@ -13,8 +13,10 @@ if TYPE_CHECKING:
     from attention_env.envs.film import film as film
     from attention_env.errors import InputError as InputError
     from attention_env.evaluation import Results as Results
+    from attention_env.evaluation import Rollout as Rollout
     from attention_env.evaluation import Wrapped as Wrapped
     from attention_env.evaluation import compare as compare
+    from attention_env.evaluation import rollout as rollout
     from attention_env.evaluation import score_episodes as score_episodes
     from attention_env.observer.layout import COLUMNS as COLUMNS
     from attention_env.observer.layout import decode as decode
@@ -31,6 +33,7 @@ _HOMES = {
     "COLUMNS": "observer.layout",
     "InputError": "errors",
     "Results": "evaluation",
+    "Rollout": "evaluation",
     "Scenario": "scenario",
     "Spec": "scenario",
     "Wrapped": "evaluation",
@@ -40,6 +43,7 @@ _HOMES = {
     "load_policy": "policies",
     "load_scenario": "scenario",
     "play": "playback",
+    "rollout": "evaluation",
     "save_scenario": "scenario",
     "score_episodes": "evaluation",
 }

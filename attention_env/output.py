@@ -8,6 +8,11 @@ from pathlib import Path
 from attention_env.errors import InputError
 
 
+def printable(text: str) -> str:
+    """Control characters in a user's text are spelled out, so that they cannot steer a terminal."""
+    return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
+
+
 def refuse_existing(*paths: Path, overwrite: bool) -> None:
     """Call before long work, so that a clash is reported before the time is spent."""
     for path in paths:

@@ -28,13 +28,20 @@ class Settings(BaseModel):
 
     def changed(self, **changes: Any) -> Self:
         """A validated copy. A dict changes only the keys that it names: `changed(sensor={"gaze_speed": 60})`."""
-        values = {name: getattr(self, name) for name in self.model_fields_set}
-        for name, change in changes.items():
-            part = getattr(self, name, None)
-            if isinstance(change, Mapping) and isinstance(part, Settings):
-                change = {key: getattr(part, key) for key in part.model_fields_set} | dict(change)
-            values[name] = change
-        return type(self)(**values)
+        return type(self)(**_merged(self, changes))
+
+
+def _merged(part: Any, change: Any) -> Any:
+    """A dict changes some keys of a table, or some tables of a list, which it names by their places."""
+    if isinstance(change, Mapping) and isinstance(part, Settings):
+        kept = {name: getattr(part, name) for name in part.model_fields_set}
+        return kept | {name: _merged(getattr(part, name, None), each) for name, each in change.items()}
+    if isinstance(change, Mapping) and isinstance(part, tuple) and all(str(place).isdecimal() for place in change):
+        places = {int(place): each for place, each in change.items()}
+        if max(places, default=-1) >= len(part):
+            raise InputError(f"[{max(places)}] cannot be changed: the list has {len(part)} entries, counted from 0.")
+        return [_merged(each, places[place]) if place in places else each for place, each in enumerate(part)]
+    return change
 
 
 @contextmanager

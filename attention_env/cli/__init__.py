@@ -3,13 +3,17 @@
 import sys
 from collections.abc import Sequence
 from importlib import import_module
+from signal import SIGINT
 
 from cyclopts import App, Parameter
 
 from attention_env import __version__
 from attention_env.errors import InputError
+from attention_env.output import printable
 
 COMMANDS = (
+    "compare",
+    "list",
     "play",
     "saliency",
 )
@@ -21,10 +25,14 @@ def main(arguments: Sequence[str] | None = None) -> None:
         help="Decide where to look: simulate, compare, watch and train attention policies.",
         version=__version__,
         default_parameter=Parameter(negative=()),
+        suppress_keyboard_interrupt=False,
     )
     for name in COMMANDS:
         app.command(import_module(f"attention_env.cli.{name}").command, name=name)
     try:
         app(arguments)
+    except KeyboardInterrupt:
+        print("attention-env: interrupted", file=sys.stderr)
+        sys.exit(128 + SIGINT)
     except (InputError, OSError) as error:
-        sys.exit(f"attention-env: {error}")
+        sys.exit("\n".join(map(printable, f"attention-env: {error}".split("\n"))))

@@ -73,12 +73,11 @@ def command(
 
     from attention_env.errors import InputError
     from attention_env.evaluation import IncompleteError, compare, tables
-    from attention_env.evaluation.entries import check_keys, usual_policies
-    from attention_env.settings import parse_changes
+    from attention_env.evaluation.entries import usual_policies
+    from attention_env.scenario.changes import parse_changes
 
     flags = {"action": action, "perception": perception, "filter.process_noise": filter_noise}
     changes = parse_changes(settings or (), flags | {"recording.scale": scale, "recording.layout": layout})
-    check_keys(changes)
     errors, failure = Console(stderr=True), None
     columns = (*Progress.get_default_columns(), MofNCompleteColumn())
     bar = Progress(*columns, console=errors, transient=True, redirect_stdout=False, disable=not errors.is_terminal)

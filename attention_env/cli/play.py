@@ -18,6 +18,7 @@ def command(
     action: Literal["target", "region", "both", "point"] | None = None,
     perception: Literal["analytic", "pixels"] | None = None,
     frames: int | None = None,
+    settings: Annotated[list[str] | None, Parameter(name="--set")] = None,
     record: Path | None = None,
     overwrite: bool = False,
     fps: float | None = None,
@@ -43,6 +44,8 @@ def command(
         How targets are sensed, if not the scenario's own.
     frames
         The episode's length, if not the scenario's own.
+    settings
+        Any scenario key as KEY=VALUE, such as periphery.enabled=false. May be repeated.
     record
         Write a .gif, .mp4 or .webm file and open no window.
     overwrite
@@ -62,6 +65,7 @@ def command(
     from rich.text import Text
 
     from attention_env.playback import play
+    from attention_env.scenario.changes import parse_changes
 
     errors = Console(stderr=True)
     games = play(
@@ -78,9 +82,7 @@ def command(
         progress=lambda steps: track(
             steps, "Recording", console=errors, transient=True, disable=not errors.is_terminal
         ),
-        action=action,
-        perception=perception,
-        frames=frames,
+        **parse_changes(settings or (), {"action": action, "perception": perception, "frames": frames}),
     )
     if record:
         print(f"Wrote {record}")

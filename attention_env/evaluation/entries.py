@@ -9,6 +9,7 @@ from typing import Any
 from attention_env import bundled
 from attention_env.errors import InputError
 from attention_env.evaluation.players import PlayerLike, Wrapped
+from attention_env.policies import BASELINES
 from attention_env.policies.custom import import_named
 from attention_env.scenario import GROUPS, Scenario, group, load_scenario
 from attention_env.settings import did_you_mean
@@ -17,6 +18,10 @@ from attention_env.settings import did_you_mean
 def typed(source: Any) -> str | None:
     """How a scenario or policy is written on the command line, if it can be."""
     return os.fspath(source) if isinstance(source, str | os.PathLike) else None
+
+
+def usual_policies() -> list[str]:
+    return [name for name in (*BASELINES, "learned") if name in bundled.names(bundled.POLICIES)]
 
 
 def name_scenarios(sources: Any, changes: dict[str, Any]) -> dict[str, tuple[Scenario, str | None]]:
@@ -28,7 +33,10 @@ def name_scenarios(sources: Any, changes: dict[str, Any]) -> dict[str, tuple[Sce
     ]
     entries = _without_repeats(entries)
     others = {key: change for key, change in changes.items() if key != "recording"}
-    scenarios = [load_scenario(source, **changes if changes != others and _is_recorded(source) else others) for _, source in entries]
+    scenarios = [
+        load_scenario(source, **changes if changes != others and _is_recorded(source) else others)
+        for _, source in entries
+    ]
     if changes.get("recording") and not any(scenario.recording for scenario in scenarios):
         raise InputError("A scale or a layout is for recorded trajectories, and none of these scenarios is one.")
     uses = Counter(scenario.name for scenario in scenarios)
@@ -70,7 +78,9 @@ def _without_repeats(entries: list[tuple[str | None, Any]]) -> list[tuple[str | 
 
 def _is_recorded(source: Any) -> bool:
     text = typed(source) or ""
-    described = isinstance(source, Scenario) or text in bundled.names(bundled.SCENARIOS) or text.lower().endswith(".toml")
+    described = (
+        isinstance(source, Scenario) or text in bundled.names(bundled.SCENARIOS) or text.lower().endswith(".toml")
+    )
     return not described or load_scenario(source).recording is not None
 
 

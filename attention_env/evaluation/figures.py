@@ -65,7 +65,9 @@ def over_time(panels: Panels) -> Figure | None:
     if not _traced(panels):
         return None
     dashes = dict(zip(panels.results.references, (":", "--"), strict=False))
-    looks: dict[str, Any] = {p: {"color": panels.colour(p), "ls": dashes.get(p, "-"), "lw": 1.1} for p in panels.policies}
+    looks: dict[str, Any] = {
+        p: {"color": panels.colour(p), "ls": dashes.get(p, "-"), "lw": 1.1} for p in panels.policies
+    }
     legend = [(Line2D([], [], **look), name) for look, name in zip(looks.values(), panels.names, strict=True)]
     figure, grid = panels.grid(panels.scenarios, "frame", y_label="MSE (px²)", legend=legend)
     for axes, rows in _each(panels, grid):

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
 from attention_env.evaluation.results import Results
-from attention_env.evaluation.tables import printable
+from attention_env.output import printable
 
 INK, GREY, FAINT = "#222222", "#777777", "#e6e6e6"
 STYLE: Any = {
@@ -52,7 +52,9 @@ class Panels:
         ranks = {summary.policy: rank for rank, summary in enumerate(results.summary)}
         finished = {row.policy for row in results}.difference(leave_out)
         present = [policy for policy in results.policies if policy in finished]
-        self.policies = sorted(present, key=lambda policy: (policy in results.references, ranks.get(policy, len(ranks))))
+        self.policies = sorted(
+            present, key=lambda policy: (policy in results.references, ranks.get(policy, len(ranks)))
+        )
         self.names = [label(policy) + " *" * (policy in results.references) for policy in self.policies]
         self.scenarios = [scenario for scenario in results.baselines if results.ranking(scenario)]
 
@@ -104,7 +106,9 @@ class Panels:
         return figure, panels
 
 
-def fit_axis(axes: Axes, which: str, values: Any, *, room: float = 0.05, zero: bool = True, log_above: float = 20) -> None:
+def fit_axis(
+    axes: Axes, which: str, values: Any, *, room: float = 0.05, zero: bool = True, log_above: float = 20
+) -> None:
     """Show these values, on a logarithmic scale if they span a factor above `log_above`, with `room` past the last."""
     values = np.array(values, float).ravel()
     positive = values[np.isfinite(values) & (values > 0)]

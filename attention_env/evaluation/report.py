@@ -10,6 +10,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from attention_env.evaluation import tables
 from attention_env.evaluation.results import Results
 from attention_env.evaluation.statistics import RESAMPLES
+from attention_env.output import printable
 
 
 def draw_figures(results: Results) -> dict[str, str]:
@@ -42,6 +43,6 @@ def notebook_tables(results: Results) -> str:
 def _render(template: str, results: Results, **values: Any) -> str:
     loader = PackageLoader("attention_env.evaluation")
     pages = Environment(loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
-    pages.filters.update(number=tables.number, printable=tables.printable)
+    pages.filters.update(number=tables.number, printable=printable)
     shared = {"results": results, "tables": tables.all_tables(results), "footnotes": tables.footnotes(results)}
     return pages.get_template(template).render(**shared, **values)

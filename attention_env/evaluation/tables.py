@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from attention_env.evaluation.rows import Row, Summary
+from attention_env.output import printable
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -23,11 +24,6 @@ class Table(NamedTuple):
     headings: list[str]
     rows: list[list[str]]
     notes: list[str]
-
-
-def printable(text: str) -> str:
-    """Control characters in a user's text are spelled out, so that they cannot steer a terminal."""
-    return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
 
 
 def number(value: float | None) -> str:
@@ -99,7 +95,9 @@ def _print_columns(table: Table, columns: list[int], console: "Console") -> None
     grid = Grid(box=box.SIMPLE_HEAD, show_edge=False, padding=(0, 1, 0, 0), pad_edge=False)
     for column in columns:
         is_name = column == 1
-        grid.add_column(table.headings[column], justify="left" if is_name else "right", overflow="fold", no_wrap=not is_name)
+        grid.add_column(
+            table.headings[column], justify="left" if is_name else "right", overflow="fold", no_wrap=not is_name
+        )
     for row in table.rows:
         grid.add_row(*(Text(row[column]) for column in columns), style={"1": "bold", "*": "italic"}.get(row[0]))
     console.print(grid)

@@ -46,6 +46,16 @@ def absorb(model: Model, glimpse: Glimpse, belief: Belief) -> None:
 
 
 @kernel
+def absorb_survey(model: Model, glimpse: Glimpse, belief: Belief) -> None:
+    """The same for a look at the whole scene, which misses every track that it does not measure."""
+    belief.gaze.wasted = True  # where the gaze is says nothing
+    absorb(model, glimpse, belief)
+    for track in belief.tracks:
+        if track.alive and not track.measured:
+            life.miss(model, True, track)
+
+
+@kernel
 def acquire(model: Model, glimpse: Glimpse, belief: Belief) -> None:
     """Start tracks from a survey of the whole scene, made before the gaze has looked at this frame."""
     _absorb_unlabelled(model, glimpse, belief)

@@ -21,7 +21,7 @@ GROUPS = ("classic", "challenge")
 
 def load_scenario(source: ScenarioLike, **changes: Any) -> Scenario:
     """A scenario from a bundled name, a TOML file, a trajectory file or a DataFrame, with any keys changed."""
-    scenario = _load(source)
+    scenario = _load(source, changes.get("recording"))
     changes = {key: value for key, value in changes.items() if value is not None}
     return scenario.changed(**changes) if changes else scenario
 
@@ -53,11 +53,11 @@ def save_scenario(scenario: Scenario, path: str | os.PathLike[str], *, overwrite
         partial.write_text(tomli_w.dumps(values), encoding="utf-8")
 
 
-def _load(source: Any) -> Scenario:
+def _load(source: Any, reading: Any) -> Scenario:
     if isinstance(source, Scenario):
         return source
     if hasattr(source, "columns"):
-        return _recorded(source, "recording")
+        return _recorded(source, "recording", reading)
     if not isinstance(source, str | os.PathLike):
         raise InputError(f"A scenario is a name, a path, a Scenario or a DataFrame, not {type(source).__name__}.")
     names = bundled.names(bundled.SCENARIOS)
@@ -69,7 +69,7 @@ def _load(source: Any) -> Scenario:
             raise InputError(f"{path}: there is no such file.")
         raise InputError(f"No scenario or file is named '{source}': {did_you_mean(str(source), [*names, *GROUPS])}")
     if path.suffix.lower() != ".toml":
-        return _recorded(str(path), _recording_name(path.resolve()))
+        return _recorded(str(path), _recording_name(path.resolve()), reading)
     values: dict[str, Any] = {"name": path.stem} | read_toml(path)
     if isinstance(recording := values.get("recording"), dict) and isinstance(recording.get("source"), str):
         recording["source"] = str(path.parent / Path(recording["source"]).expanduser())
@@ -77,8 +77,10 @@ def _load(source: Any) -> Scenario:
         return Scenario(**values)
 
 
-def _recorded(source: Any, name: str) -> Scenario:
-    return Scenario(name=name, description="Recorded trajectories", recording=Recording(source=source))
+def _recorded(source: Any, name: str, reading: Any) -> Scenario:
+    """Some files cannot be read at all without their layout, so that change cannot wait."""
+    layout = reading.get("layout") if isinstance(reading, dict) else None
+    return Scenario(name=name, description="Recorded trajectories", recording=Recording(source=source, layout=layout))
 
 
 def _recording_name(path: Path) -> str:
