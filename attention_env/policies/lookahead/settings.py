@@ -13,16 +13,16 @@ Positive = Annotated[float, Field(ge=1e-6, le=1e6)]
 
 class LookaheadSettings(Settings):
     # How far a track may have strayed.
-    calm: Positive = 0.5  # its squared error if it has not turned, as a share of the filter's variance
-    turn_rate: Amount = 0.01  # turns a frame
+    calm: Positive = 0.25  # its squared error if it has not turned, as a share of the filter's variance
+    turn_rate: Amount = 0.005  # turns a frame
     turn_size: Positive = 1.5  # the change of velocity in a turn, as a multiple of the speed
     temper: Amount = 0.25  # the power of a track's surprise by which both of those grow
-    jolt: Amount = 0.02  # the velocity error left by the last correction, per px² of its innovation
-    coincidence: Positive = 0.02  # the likelihood of an overlap that has nothing to do with the track
-    back_off: Positive = 3  # frames for a missed target to come back into view
+    jolt: Amount = 0.008  # the velocity error left by the last correction, per px² of its innovation
+    coincidence: Positive = 0.008  # the likelihood of an overlap that has nothing to do with the track
+    back_off: Positive = 4  # frames for a missed target to come back into view
 
     # What a look is worth.
-    revisit: Positive = 0.5  # the rate, per frame in view, at which a track will be seen anyway
+    revisit: Positive = 0.15  # the rate, per frame in view, at which a track will be seen anyway
     patience: Amount = 0.25  # the power of the time since a track was seen by which its worth grows
     vanishing: Amount = 0.01  # unlabelled targets that vanish, a frame
     ghost_worth: Amount = 0.5  # of clearing a false track, in the cost of a frame of it
