@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from attention_env.evaluation import compare as compare
     from attention_env.evaluation import rollout as rollout
     from attention_env.evaluation import score_episodes as score_episodes
+    from attention_env.live import Tracker as Tracker
     from attention_env.observer.layout import COLUMNS as COLUMNS
     from attention_env.observer.layout import decode as decode
     from attention_env.playback import play as play
@@ -38,6 +39,7 @@ _HOMES = {
     "Spec": "scenario",
     "Wrapped": "evaluation",
     "compare": "evaluation",
+    "Tracker": "live",
     "decode": "observer.layout",
     "film": "envs.film",
     "load_policy": "policies",

@@ -16,6 +16,7 @@ COMMANDS = (
     "list",
     "play",
     "saliency",
+    "track",
 )
 
 

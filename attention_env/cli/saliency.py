@@ -1,9 +1,12 @@
 """The `saliency` command."""
 
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated, Literal
 
 from cyclopts import Parameter
+
+from attention_env.cli.frame_bar import frame_bar
 
 
 def command(
@@ -45,23 +48,17 @@ def command(
     overwrite
         Replace existing results.
     """
-    from rich.console import Console
-    from rich.progress import MofNCompleteColumn, Progress
-
     from attention_env.media import open_frames
     from attention_env.vision import saliency_model
     from attention_env.vision.run import Scorecard, parse_settings, run_saliency
 
     saliency = saliency_model(model, **parse_settings(settings or ()))
     frames = open_frames(source)
-    console = Console(stderr=True)
-    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
-
-    with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as progress:
-        task = progress.add_task(model, total=frames.count)
+    with ExitStack() as stack:
+        advance = stack.enter_context(frame_bar(model, frames.count))
 
         def report(written: list[Path], scorecard: Scorecard | None) -> None:
-            progress.stop()
+            stack.close()
             for path in written:
                 print(f"Wrote {path}")
             if scorecard:
@@ -79,6 +76,6 @@ def command(
             masks=masks,
             warm_up=warm_up,
             overwrite=overwrite,
-            on_frame=lambda: progress.advance(task),
+            on_frame=advance,
             on_finish=report,
         )

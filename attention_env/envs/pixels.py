@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from attention_env.envs.frame import GLANCE, LOOK, SURVEY, State
 from attention_env.scenario import Scenario
-from attention_env.sensing.pixels import measure, read_overlap, read_saliency
+from attention_env.sensing.pixels import measure, read_periphery
 from attention_env.sensing.pixels_painted import Eye
 from attention_env.tracking.state import make_model
 from attention_env.vision.arrays import resize
@@ -53,9 +53,8 @@ class Cameras:
             found = eye.survey(stage) if everywhere else eye.look(stage, gaze["x"], gaze["y"])
             measure(optics, belief.gaze, found, everywhere, glimpse, scene)
         elif eye.scenario.periphery.enabled:
-            seen = eye.glance(stage)
-            read_overlap(seen.mask, seen.origin, seen.pitch, belief.footprints[scene], glimpse.overlap[scene])
-            read_saliency(grid, seen.found, seen.salience, glimpse.saliency[scene])
+            footprints, overlap, saliency = belief.footprints[scene], glimpse.overlap[scene], glimpse.saliency[scene]
+            read_periphery(eye.glance(stage), grid, footprints, overlap, saliency)
 
     def _stage(self, scene: int) -> Stage:
         world = self._state.world

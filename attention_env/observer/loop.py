@@ -31,7 +31,7 @@ class Observer:
         """`scenery` lists rectangles as (left, top, right, bottom) in px."""
         if len(scenery) > spec.scenery_slots:
             raise InputError(f"{len(scenery)} pieces of scenery need a Spec with that many 'scenery_slots'.")
-        self.spec, self._model, self._codes = spec, make_model(spec), layout.codes(spec.scene)
+        self.spec, self.model, self._codes = spec, make_model(spec), layout.codes(spec.scene)
         self.belief = new_beliefs(1, spec)
         self.glimpse = new_glimpses(1, spec.slots, spec.scene.cells, spec.slots)
         self.belief.scenery[0, : len(scenery)] = np.array([tuple(box) for box in scenery], Rectangle.dtype)
@@ -75,6 +75,10 @@ class Observer:
         self._store(positions, radii, variances, relevances)
         self._run(_ABSORB)
 
+    def owners(self) -> Array:
+        """(n,) the slot that each of the latest detections corrected or started, or NOBODY."""
+        return np.asarray(self.glimpse.detections["label"][0, : self.glimpse.tally["detections"][0]])
+
     def _store(self, positions: Array, radii: Any, variances: Any, relevances: Any) -> None:
         x, y = np.reshape(positions, (-1, 2)).T
         if len(x) > self.glimpse.detections.shape[1]:
@@ -86,7 +90,7 @@ class Observer:
         self.glimpse.tally["detections"] = len(x)
 
     def _run(self, stage: int) -> None:
-        _run(stage, self._model, self._codes, self._dt, self._action, self.belief, self.glimpse, self._out)
+        _run(stage, self.model, self._codes, self._dt, self._action, self.belief, self.glimpse, self._out)
 
 
 @entry_kernel

@@ -78,6 +78,7 @@ def _absorb_unlabelled(model: Model, glimpse: Glimpse, belief: Belief) -> None:
         slot = _spare_slot(tracks) if detections[index].label == NOBODY and sharp else NOBODY
         if slot != NOBODY:
             _start(model, detections[index], model.process_noise, model.process_noise, slot, belief)
+            detections[index].label = slot
 
 
 @inline_kernel

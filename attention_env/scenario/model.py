@@ -93,12 +93,13 @@ class Scenario(Settings):
             fit = self.recording.fit
             fitted: dict[str, Any] = {"width": fit.width, "height": fit.height, "edge": "open"}
             scene = Scene(**fitted | scene.model_dump(exclude_unset=True))
+        shake = self.camera.shake if self.perception == "pixels" else 0.0  # it moves every centroid
         return Spec(
             slots=self.slots or max(self.most_targets, 1),
             scenery_slots=self.scenery_slots or max(self.most_scenery, 1),
             action=self.action,
             scene=scene,
-            sensor=self.sensor.changed(labelled=self.labelled),
+            sensor=self.sensor.changed(labelled=self.labelled, noise=self.sensor.noise + shake**2),
             periphery=self.periphery,
             filter=Filter(**self._filter_defaults() | self.filter.model_dump(exclude_none=True)),
             cutoff=self.score.cutoff or 50 * scene.unit,

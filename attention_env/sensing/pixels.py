@@ -1,7 +1,7 @@
 """From the blobs and the mask of any picture to a glimpse. Painted scenes and real video both come through here."""
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -20,6 +20,16 @@ from attention_env.jit import Array, Rows, entry_kernel, kernel
 from attention_env.vision.blobs import Blobs
 
 _JAGGEDNESS = 0.05  # pixels² of elongation for each pixel of radius: what the pixel grid lends to a true disc
+
+
+class Glance(NamedTuple):
+    """The coarse look at a whole frame."""
+
+    mask: Array  # (height, width) bool
+    origin: tuple[float, float]  # px: the centre of the mask's first pixel
+    pitch: float  # px between its pixels
+    found: Array  # (n,) Detection
+    salience: Array  # (n,)
 
 
 def as_detections(blobs: Blobs, origin: tuple[float, float], pitch: float) -> Array:
@@ -61,8 +71,14 @@ def _measure(optics: Optics, gaze: Gaze, found: Rows[Detection], everywhere: boo
         keep_nearest(gaze, glimpse)
 
 
+def read_periphery(seen: Glance, grids: Any, footprints: Any, overlap: Array, saliency: Array) -> None:
+    """Fill `overlap` (slots,) and `saliency` (cells,), given the (1,) Grid and the predicted footprints."""
+    _read_overlap(seen.mask, seen.origin, seen.pitch, footprints, overlap)
+    _read_saliency(grids, seen.found, seen.salience, saliency)
+
+
 @entry_kernel
-def read_overlap(mask: Array, origin: tuple[float, float], pitch: float, footprints: Rows[Disc], out: Array) -> None:
+def _read_overlap(mask: Array, origin: tuple[float, float], pitch: float, footprints: Rows[Disc], out: Array) -> None:
     """The share of each predicted footprint that the mask covers (Singh 5.1), or 1 where the picture has none of it."""
     for footprint in footprints:
         x, y = (footprint.x - origin[0]) / pitch, (footprint.y - origin[1]) / pitch
@@ -77,7 +93,7 @@ def read_overlap(mask: Array, origin: tuple[float, float], pitch: float, footpri
 
 
 @entry_kernel
-def read_saliency(grids: Rows[Grid], found: Rows[Detection], salience: Array, out: Array) -> None:
+def _read_saliency(grids: Rows[Grid], found: Rows[Detection], salience: Array, out: Array) -> None:
     """Each blob adds its salience to the cell under its centroid."""
     for cell in range(len(out)):
         out[cell] = 0.0

@@ -1,14 +1,13 @@
 """Finding targets in painted frames by their colour, as the thesis's tracker does. It reads nothing but pixels."""
 
 import math
-from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 from attention_env.scenario import COLOURS, Scenario
-from attention_env.sensing.pixels import as_detections
-from attention_env.vision.arrays import Array, Frame, Mask
+from attention_env.sensing.pixels import Glance, as_detections
+from attention_env.vision.arrays import Array, Frame
 from attention_env.vision.blobs import find_blobs
 from attention_env.vision.gaze import foveate
 from attention_env.world.brush import WIDEST
@@ -20,16 +19,6 @@ _SAMPLES_PER_RADIUS = 2.0  # in the periphery
 _BLURS_IN_REACH = 2.5  # how many times a fovea's blur doubles between the gaze and the limit of its reach
 _NEW_COLOUR = 24  # grey levels by which a pixel must differ from the last frame's
 _COLOUR_SALIENCE, _CHANGE_SALIENCE = 0.45, 0.5
-
-
-class Glance(NamedTuple):
-    """The coarse look at a whole frame."""
-
-    mask: Mask
-    origin: tuple[float, float]  # px: the centre of the mask's first pixel
-    pitch: float  # px between its pixels
-    found: Array  # (n,) Detection
-    salience: Array  # (n,)
 
 
 class Eye:
@@ -86,7 +75,6 @@ class Eye:
         hue, saturation, _ = cv2.split(cv2.cvtColor(picture, cv2.COLOR_RGB2HSV))
         blobs = find_blobs(saturation > round(255 * _VIVID), saturation, self._least_area, self._relevances(hue))
         found = as_detections(blobs, ((left + 0.5) * pixel, (top + 0.5) * pixel), pixel)
-        found["variance"] += camera.shake**2
         if self._relevance is not None:
             found["relevance"] = blobs.means[:, -1]
         return found

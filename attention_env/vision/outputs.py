@@ -13,8 +13,7 @@ from attention_env.output import refuse_existing, replacing
 from attention_env.vision.arrays import Array
 
 SCANPATH_FORMAT = 1
-
-_FOLDER_FPS = 25.0
+FOLDER_FPS = 25.0
 
 
 def default_output(frames: Frames) -> Path:
@@ -38,7 +37,7 @@ def picture_writer(path: Path, frames: Frames, overwrite: bool) -> Iterator[Call
     """Yield a function that takes a frame's index and its picture, for a video, one image or a folder of them."""
     suffix = path.suffix.lower()
     if suffix in VIDEO_SUFFIXES:
-        with video_writer(path, frames.fps or _FOLDER_FPS, overwrite=overwrite) as write:
+        with video_writer(path, frames.fps or FOLDER_FPS, overwrite=overwrite) as write:
             yield lambda _, picture: write(picture if picture.ndim == 3 else np.dstack([picture] * 3))
     elif suffix in IMAGE_SUFFIXES and len(frames.files) == 1:
         refuse_existing(path, overwrite=overwrite)

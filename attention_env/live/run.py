@@ -1,0 +1,81 @@
+"""Tracking through a video or a folder of frames: the work behind the `track` command."""
+
+from collections.abc import Callable
+from contextlib import ExitStack
+from itertools import chain
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from attention_env.errors import InputError
+from attention_env.live.answers import Track
+from attention_env.live.inputs import check_number
+from attention_env.live.pictures import Annotator
+from attention_env.live.scores import Scorecard
+from attention_env.live.tracker import Tracker
+from attention_env.media import Frames, video_writer
+from attention_env.output import refuse_existing, replacing
+from attention_env.scenario.truth import LONGEST
+from attention_env.vision.outputs import FOLDER_FPS, refuse_inputs
+
+_CUTOFF = 0.04  # of the frame's longer side
+
+
+class Outcome(NamedTuple):
+    frames: int
+    scorecard: Scorecard | None
+    stopped: str  # why the work ended early, if it did. The files then hold the frames that were done.
+
+
+def track_frames(
+    frames: Frames,
+    out: Path,
+    *,
+    video: Path | None = None,
+    truth: Path | None = None,
+    cutoff: float | None = None,
+    overwrite: bool = False,
+    on_frame: Callable[[], None] = lambda: None,
+    **settings: Any,
+) -> Outcome:
+    """Write MOTChallenge tracks to `out`, and any annotated `video`. `settings` are those of `Tracker`."""
+    written = [out, video] if video else [out]
+    refuse_inputs(written, [frames.path, *frames.files, *([truth] if truth else [])])
+    if folder := next(filter(Path.is_dir, written), None):
+        raise InputError(f"{folder} is a folder. Give the name of a file.")
+    refuse_existing(*written, overwrite=overwrite)
+    stream = iter(frames)
+    first = next(stream)
+    height, width = first.shape[:2]
+    cutoff = _CUTOFF * max(width, height) if cutoff is None else check_number("cutoff", cutoff, 0.001, LONGEST)
+    scorecard = Scorecard(truth, cutoff) if truth else None
+    tracker = Tracker(width, height, **settings)
+    annotate, done, stopped = Annotator(tracker.spec.reach), 0, ""
+
+    with ExitStack() as stack:
+        table = stack.enter_context(stack.enter_context(replacing(out)).open("w", encoding="utf-8"))
+        write_picture = video and stack.enter_context(
+            video_writer(video, frames.fps or FOLDER_FPS, overwrite=overwrite)
+        )
+        try:
+            for number, frame in enumerate(chain([first], stream), 1):
+                look = tracker.look(frame=frame)
+                tracks = tracker.update(tracker.detect())
+                table.writelines(_mot_row(number, track) for track in tracks)
+                if write_picture:
+                    write_picture(annotate(frame, look, tracks))
+                if scorecard:
+                    scorecard.add(number, tracks)
+                done = number
+                on_frame()
+        except (InputError, KeyboardInterrupt) as error:
+            if not done:
+                raise
+            stopped = f"{str(error) or 'Interrupted.'} The results of the first {done:,} frames were kept."
+    return Outcome(done, scorecard, stopped)
+
+
+def _mot_row(number: int, track: Track) -> str:
+    """MOTChallenge counts frames and pixels from 1."""
+    left, top = track.box[:2]
+    box = f"{left + 1:.2f},{top + 1:.2f},{track.width:.2f},{track.height:.2f}"
+    return f"{number},{track.id},{box},{track.confidence:.3f},-1,-1,-1\n"
