@@ -60,7 +60,7 @@ def acquire(model: Model, glimpse: Glimpse, belief: Belief) -> None:
     """Start tracks from a survey of the whole scene, made before the gaze has looked at this frame."""
     _absorb_unlabelled(model, glimpse, belief)
     for track in belief.tracks:
-        track.measured = False
+        life.await_look(track)
 
 
 @kernel
@@ -90,7 +90,7 @@ def enrol(model: Model, glimpse: Glimpse, belief: Belief) -> None:
             _start(
                 model, notice.sighting, notice.process_noise_x, notice.process_noise_y, notice.sighting.label, belief
             )
-            belief.tracks[notice.sighting.label].measured = False  # the gaze has yet to look at this frame
+            life.await_look(belief.tracks[notice.sighting.label])
         else:
             belief.tracks[notice.sighting.label].alive = False
 

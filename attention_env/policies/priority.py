@@ -13,7 +13,7 @@ from attention_env.jit import Array, Record, allocating_entry_kernel, inline_ker
 from attention_env.observer.layout import Codes, Seen, TrackRow
 from attention_env.observer.observation import Observation
 from attention_env.policies.protocol import Chooser
-from attention_env.policies.reading import can_attend, columns_of, count_tracks, new_page, read
+from attention_env.policies.reading import can_attend, columns_of, count_tracks, new_page, read, worth_searching
 from attention_env.scenario import Spec
 from attention_env.settings import Settings
 from attention_env.threads import cores, spread
@@ -32,7 +32,7 @@ class PrioritySettings(Settings):
     back_off: Amount = 2  # frames to wait after a miss, times the misses in a row
     longest_wait: Amount = 12  # frames
     hold: bool = True  # keep a choice until the gaze arrives
-    search_every: Amount = 4  # frames between searches, where targets can be without a track
+    search_every: Amount = 4  # frames between searches, where a target can be new or lost
     staleness: Amount = 0.2  # in a search, how much a cell's neglect counts beside its saliency
     measure: Literal["sum", "area"] = "sum"  # of max-uncertainty: the variances' sum, or the ellipse's area
     recovery: Annotated[float, Field(gt=0, allow_inf_nan=False)] = 20  # frames: inhibition of return's time constant
@@ -137,7 +137,7 @@ def _choose(rule: _Rule, model: Model, seen: Seen, expected: Array) -> int:
         if model.searches and goal >= 0:
             return slots + goal
     track = _best_track(rule, model, seen)
-    search_due = not model.optics.labelled and 0.0 < rule.search_every < gaze.since_search + 0.01
+    search_due = 0.0 < rule.search_every < gaze.since_search + 0.01 and worth_searching(model, seen)
     if model.searches and (track == NOBODY or search_due):
         return slots + _best_cell(rule, model, seen, expected)
     return max(track, 0)

@@ -58,6 +58,19 @@ def can_attend(model: Model, seen: Seen, slot: int) -> bool:
 
 
 @kernel
+def worth_searching(model: Model, seen: Seen) -> bool:
+    """Whether a search can find what attending cannot: a newcomer, or a lost target beyond the sensor's reach."""
+    optics = model.optics
+    if not (model.searches and optics.labelled):
+        return model.searches
+    lost = 0
+    if optics.attended_reach < math.inf or not (model.target_actions or model.points):
+        for slot in range(len(seen.tracks)):
+            lost += seen.mask[slot] > 0 and seen.tracks[slot].misses > 1.5 and seen.tracks[slot].visibility > 0.5
+    return lost > 0
+
+
+@kernel
 def count_tracks(model: Model, seen: Seen, slack: float, expected: Array) -> None:
     """Fill `expected` (cells,) with how many tracked targets each cell should hold. `slack` px blurs each track."""
     grid = model.grid

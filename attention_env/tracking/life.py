@@ -46,6 +46,12 @@ def _seen(detection: Detection, track: Track) -> None:
 
 
 @inline_kernel
+def await_look(track: Track) -> None:
+    """For a track that was started without the gaze, which has yet to look at this frame."""
+    track.measured, track.since_looked = False, max(track.since_looked, 1.0)
+
+
+@inline_kernel
 def miss(model: Model, conclusive: bool, track: Track) -> None:
     """Note a look that did not measure the track. An unlabelled one ends after enough conclusive misses."""
     track.misses += 1

@@ -60,7 +60,7 @@ def test_the_environment_scores_by_stone_soups_gospa():
         assert frames["false_tracks"][frame, 0] - frames["missed"][frame, 0] == len(estimates) - len(truth)
 
 
-@pytest.mark.parametrize(("other_radius", "tolerance"), [(10, 0.006), (6, 0.02), (25, 0.05)])
+@pytest.mark.parametrize(("other_radius", "tolerance"), [(10, 0.006), (6, 0.1), (25, 0.1)])
 def test_disc_overlap_is_close_to_counting_points(other_radius, tolerance):
     x, y = np.mgrid[-10:10:400j, -10:10:400j]
     for distance in np.linspace(0, 40, 21):

@@ -18,7 +18,8 @@ def test_the_environments_filter_agrees_with_filterpy(motion, size):
     env = make(scene(targets, frames=120, scene={"edge": "open", "motion": motion}), truth=True)
     env.reset(seed=1)
     start = env.batch.state.belief.tracks[0, 0].copy()
-    oracle = kinematic_kf(2, size - 1)
+    oracle = kinematic_kf(2, size - 1, dim_z=2)
+    oracle.H = np.eye(2 * size)[::size]
     oracle.x[::size, 0] = start["x"]["p"], start["y"]["p"]
     oracle.P = np.kron(np.eye(2), covariance(start["x"])[:size, :size])
     oracle.Q = np.kron(np.diag([3.0, 0.5]), Q_discrete_white_noise(size))

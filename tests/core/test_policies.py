@@ -30,9 +30,11 @@ def test_each_policy_acts_validly_alone_and_in_a_batch(name, action):
 
 @pytest.mark.parametrize("name", BASELINES)
 def test_baselines_track_under_every_action_type(name):
-    errors = {kind: mse(run(scene({"count": 4}), name, action=kind)) for kind in ("target", "both", "point", "region")}
+    kinds = ("target", "both", "point", "region")
+    errors = {kind: mse(run(scene({"count": 4}), name, scenes=128, action=kind)) for kind in kinds}
     assert errors["both"] == errors["target"] == pytest.approx(errors["point"], rel=0.05)
-    assert errors["region"] < 15 * errors["target"] < 30
+    assert errors["target"] < 2
+    assert errors["region"] < 20  # a cell's look can lose a target, which must then be found again
 
 
 def test_alternating_takes_turns():

@@ -88,7 +88,16 @@ def test_an_unlabelled_track_starts_when_found_and_ends_when_missed():
 
 def test_a_target_that_outruns_its_gate_is_an_identity_switch():
     darting = at(250, changes=[{"frame": 20, "vx": 6}])
-    frames = run(scene(darting, frames=24, slots=2, sensor=UNLABELLED, filter={"process_noise": 0.001}), scenes=1)
+    frames = run(
+        scene(
+            darting,
+            frames=24,
+            slots=2,
+            sensor=UNLABELLED,
+            filter={"process_noise": 0.001, "initial_velocity_variance": 25},
+        ),
+        scenes=1,
+    )
     assert frames["switches"].sum() == 1
 
 

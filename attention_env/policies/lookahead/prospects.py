@@ -8,7 +8,7 @@ from attention_env.geometry import cell_centre, chance_clear_of, disc_overlap, f
 from attention_env.jit import Array, Record, Rows, inline_kernel, kernel
 from attention_env.observer.layout import Seen, TrackRow
 from attention_env.policies.lookahead.settings import Assumptions
-from attention_env.policies.reading import can_attend, count_tracks
+from attention_env.policies.reading import can_attend, count_tracks, worth_searching
 from attention_env.tracking.state import Model
 
 MOST_CELLS = 6  # the most promising ones; the rest are not planned for
@@ -50,7 +50,7 @@ def survey(assume: Assumptions, model: Model, seen: Seen, expected: Array, prosp
             prospect.error, in_view = _weigh_evidence(assume, model, seen, track)
             prospect.worth = prospect.error * in_view * _duration(assume, model, seen, track)
             count += 1
-    if model.searches and not model.optics.labelled:
+    if worth_searching(model, seen):
         _chances_of_newcomers(assume, model, seen, expected)
         for _ in range(min(MOST_CELLS, len(expected))):
             cell, prospect = int(np.argmax(expected)), prospects[count]
