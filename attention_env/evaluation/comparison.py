@@ -2,7 +2,7 @@
 
 import os
 import platform
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from importlib.metadata import version
 from itertools import product
@@ -11,17 +11,18 @@ from typing import Any, get_args
 
 from attention_env import __version__
 from attention_env.errors import InputError
-from attention_env.evaluation.cells import Cell, Run, SavedCells
+from attention_env.evaluation.cells import Cell, Run
 from attention_env.evaluation.entries import name_policies, name_scenarios, typed
 from attention_env.evaluation.episodes import episode_seeds
 from attention_env.evaluation.players import PlayerLike, load_player
 from attention_env.evaluation.references import Reference
 from attention_env.evaluation.results import Results
+from attention_env.evaluation.resuming import SavedCells, run_cells
 from attention_env.evaluation.setting import Setting, plain
 from attention_env.evaluation.storage import refuse_finished, save_results
-from attention_env.evaluation.sweep import Failure, attempt, sweep
+from attention_env.evaluation.sweep import Failure, attempt
 from attention_env.policies import BASELINES
-from attention_env.scenario import ScenarioLike, Split
+from attention_env.scenario import Scenario, ScenarioLike, Split
 
 Key = tuple[str, int]  # a scenario's name, and a policy's place in the line-up
 
@@ -47,7 +48,7 @@ def compare(
     overwrite: bool = False,
     jobs: int = 1,
     cluster: str | None = None,
-    progress: Callable[[int, int], None] = lambda done, total: None,
+    progress: Callable[[float, int], None] = lambda done, total: None,
     **changes: Any,
 ) -> Results:
     """Score each policy on each scenario. Episode `i` is the first of the scene seeded `seed + i`, for all of them.
@@ -82,19 +83,12 @@ def compare(
     if folder and not overwrite:
         refuse_finished(folder, set(product(named, asked)), episodes, seed, split, plain(changes))
 
-    outcomes: dict[Key, Run | Failure] = {}
-    cells: dict[Key, Cell] = {}
-    for name, (scenario, _) in named.items():
-        for place, (_, source) in enumerate(lineup):
-            if isinstance(player := attempt(partial(load_player, source, scenario)), Failure):
-                outcomes[name, place] = player
-            else:
-                threads = 1 if jobs != 1 or cluster else None
-                cells[name, place] = Cell(player, seeds, split, traces, threads, shared=len(named) > 1)
-    progress(len(outcomes), total := len(named) * len(lineup))
-    for key, outcome in _run(cells, SavedCells(folder / "cells") if folder else None, jobs, cluster):
-        outcomes[key] = outcome
-        progress(len(outcomes), total)
+    cells = {
+        (name, place): attempt(partial(_cell, source, scenario, seeds, split, traces, len(named) > 1))
+        for name, (scenario, _) in named.items()
+        for place, (_, source) in enumerate(lineup)
+    }
+    outcomes = run_cells(cells, SavedCells(folder / "cells") if folder else None, jobs, cluster, progress)
 
     runs = {key: run for key in sorted(outcomes) if isinstance(run := outcomes[key], Run)}
     failed = {key: failure for key in sorted(outcomes) if isinstance(failure := outcomes[key], Failure)}
@@ -123,20 +117,8 @@ def compare(
     return results
 
 
-def _run(
-    cells: dict[Key, Cell], saved: SavedCells | None, jobs: int, cluster: str | None
-) -> Iterator[tuple[Key, Run | Failure]]:
-    paths = {key: path for key, cell in cells.items() if saved and (path := saved.path(cell))}
-    waiting = []
-    for key, cell in cells.items():
-        if saved and key in paths and (run := saved.load(cell, paths[key])):
-            yield key, run
-        else:
-            waiting.append(key)
-    for index, outcome in sweep([cells[key] for key in waiting], jobs=jobs, cluster=cluster):
-        if saved and waiting[index] in paths and isinstance(outcome, Run):
-            saved.save(outcome, paths[waiting[index]])
-        yield waiting[index], outcome
+def _cell(source: PlayerLike, scenario: Scenario, seeds: range, split: Split, traced: bool, shared: bool) -> Cell:
+    return Cell(load_player(source, scenario), seeds, split, traced, shared)
 
 
 def _best_baseline(scenario: str, lineup: list[tuple[str, Any]], runs: dict[Key, Run]) -> tuple[str, Run] | None:

@@ -85,12 +85,17 @@ def _is_recorded(source: Any) -> bool:
 
 
 def _check_exists(text: str | None) -> None:
-    if text is None or text in (names := bundled.names(bundled.POLICIES)) or Path(text).expanduser().exists():
+    if text is None or text in (names := bundled.names(bundled.POLICIES)):
+        return
+    path = Path(text).expanduser()
+    if path.suffix == ".py":
+        raise InputError(f"Say which function, class or object of {text} is the policy, as FILE.py:NAME.")
+    if path.exists():
         return
     if ":" in text:
         import_named(text)
-    elif Path(text).suffix:
-        raise InputError(f"{text}: there is no such file. A policy in Python is given as FILE.py:NAME.")
+    elif path.suffix:
+        raise InputError(f"{text}: there is no such file.")
     else:
         raise InputError(f"No policy is named '{text}': {did_you_mean(text, names)}")
 

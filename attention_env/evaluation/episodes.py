@@ -18,6 +18,7 @@ Watcher = Callable[[Scenes, int, NDArray[Any]], None]  # after each step: the sc
 
 MOST_EPISODES = 1_000_000
 MOST_SCENES = 1024  # in one batch
+_MOST_CAMERAS = 8  # each keeps pictures, and more at once are no faster
 _MOST_TRACKS = 32_768  # in one batch
 _BLOCK = 128  # frames whose scores are added up in one go
 
@@ -62,7 +63,7 @@ def score_episodes(
     """
     seeds = episode_seeds(episodes, seed)
     player = load_player(policy, load_scenario(scenario))
-    chunks = [_play(player, player.begin(part, split, threads), watch) for part in batches(player.scenario, seeds)]
+    chunks = [_play(player, player.begin(part, split, threads), watch) for part in batches(player, seeds)]
     return Sums(*np.concatenate(chunks, axis=1))
 
 
@@ -78,8 +79,10 @@ def episode_length(scenario: Scenario, split: Split) -> int:
     return recording_windows(scenario, split)[1] if scenario.recording else scenario.frames
 
 
-def batches(scenario: Scenario, seeds: range) -> Iterator[range]:
-    size = min(MOST_SCENES, _MOST_TRACKS // max(scenario.most_targets, scenario.spec.slots))
+def batches(player: Player, seeds: range) -> Iterator[range]:
+    scenario = player.scenario
+    most = _MOST_CAMERAS if scenario.perception == "pixels" or player.image else MOST_SCENES
+    size = min(most, _MOST_TRACKS // max(scenario.most_targets, scenario.spec.slots))
     return (seeds[start : start + size] for start in range(0, len(seeds), size))
 
 

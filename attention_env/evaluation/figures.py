@@ -81,7 +81,7 @@ def over_time(panels: Panels) -> Figure | None:
         axes.axvspan(0, warm_up, color="#f1f1f1", linewidth=0, zorder=0)
         axes.set_xlim(0, frames)
         axes.locator_params(axis="x", nbins=4, integer=True)
-        fit_axis(axes, "y", scored, room=0.08, log_above=30)
+        fit_axis(axes, "y", scored, room=0.08, log=_far_apart(panels, {row.policy: row.mse for row in rows}))
     return figure
 
 
@@ -95,7 +95,7 @@ def spread(panels: Panels) -> Figure:
         axes.hlines(places, first, third, colours, linewidth=7)
         axes.vlines(median, places - 0.3, places + 0.3, INK, linewidth=1)
         axes.scatter(worst, places, 14, colours, marker="x", linewidths=0.9)
-        fit_axis(axes, "x", [low, worst], log_above=10)
+        fit_axis(axes, "x", [low, worst], log=worst.max() > 10 * low.min())
     return figure
 
 
@@ -121,7 +121,7 @@ def attention(panels: Panels) -> Figure | None:
             axes.imshow(picture, aspect="auto", interpolation="none", extent=(0, frames, y + 0.43, y - 0.43))
             middles = y + 0.86 * ((np.arange(used) + 0.5) / used - 0.5)
             ends = start + width * share / shares.max()
-            axes.hlines(middles, start, ends, colours, linewidth=0.7 * 72 * height / used)
+            axes.hlines(middles, start, ends, colours.tolist(), linewidth=0.7 * 72 * height / used)
         ticks = np.linspace(0, frames, 3).astype(int).tolist()
         axes.set_xticks([*ticks, start + width], [*map(str, ticks), f"{shares.max():.0%}"])
         axes.text(start, -0.6, "share", va="bottom", color=GREY)
@@ -145,7 +145,7 @@ def occlusion(panels: Panels) -> Figure | None:
         axes.hlines(places, visible, hidden, colours, linewidth=1)
         axes.scatter(hidden, places, 22, colours, zorder=3)
         axes.scatter(visible, places, 22, "white", edgecolors=colours, zorder=3)
-        fit_axis(axes, "x", [visible, hidden], log_above=10)
+        fit_axis(axes, "x", [visible, hidden], log=hidden.max() > 10 * visible.min())
     return figure
 
 
@@ -177,7 +177,14 @@ def _dots(panels: Panels, axes: Axes, estimates: Sequence[Estimate], mark: float
             _annotate(axes, number(value), end, y)
     if mark:
         axes.axvline(mark, color=INK, linewidth=0.7, zorder=1)
-    fit_axis(axes, "x", [*values, *low, *high, mark], room=0.25, zero=not mark)
+    log = _far_apart(panels, {policy: value for policy, value, *_ in estimates})
+    fit_axis(axes, "x", [*values, *low, *high, mark], room=0.25, zero=not mark, log=log)
+
+
+def _far_apart(panels: Panels, values: dict[str, Any]) -> bool:
+    """Whether the policies need a logarithmic axis. The floor alone is no reason to squeeze them together."""
+    own = [value for policy, value in values.items() if value and policy not in panels.results.references]
+    return bool(max(own, default=1) > 12 * min(own, default=1))
 
 
 def _annotate(axes: Axes, text: str, x: float, y: float) -> None:

@@ -106,21 +106,19 @@ class Panels:
         return figure, panels
 
 
-def fit_axis(
-    axes: Axes, which: str, values: Any, *, room: float = 0.05, zero: bool = True, log_above: float = 20
-) -> None:
-    """Show these values, on a logarithmic scale if they span a factor above `log_above`, with `room` past the last."""
+def fit_axis(axes: Axes, which: str, values: Any, *, log: bool, room: float = 0.05, zero: bool = True) -> None:
+    """Show these values, with `room` past the last as a share of their range."""
     values = np.array(values, float).ravel()
     positive = values[np.isfinite(values) & (values > 0)]
     low, high = (positive.min(), positive.max()) if len(positive) else (1.0, 1.0)
     axis = getattr(axes, f"{which}axis")
-    if high > log_above * low:
+    if log and high > 3 * low:
         span = high / low
         axes.set(**{f"{which}scale": "log", f"{which}lim": (low / span**0.06, high * span**room)})
-        axis.set_major_locator(LogLocator(subs=(1, 2, 5) if span < 15 else (1, 3) if span < 150 else (1,), numticks=7))
+        axis.set_major_locator(LogLocator(subs=(1, 2, 5) if span < 30 else (1, 3) if span < 300 else (1,), numticks=7))
         axis.set_minor_locator(NullLocator())
     else:
         span = high if zero else max(high - low, 0.1 * high)
         axes.set(**{f"{which}lim": (0 if zero else low - 0.08 * span, high + room * span)})
-        axis.set_major_locator(MaxNLocator(4, steps=[1, 2, 2.5, 5, 10]))
+        axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
     axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,g}"))

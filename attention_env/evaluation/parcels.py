@@ -79,6 +79,6 @@ def _is_own(module: ModuleType | None, name: str | None = None) -> bool:
 @cache
 def _is_own_file(file: str) -> bool:
     path = Path(file)
-    libraries = (_PACKAGE, sysconfig.get_path("stdlib"))
+    libraries = (_PACKAGE, Path(sysconfig.get_path("stdlib")))
     plain = path.suffix == ".py" and path.is_file() and _INSTALLED.isdisjoint(path.parts)
     return plain and not any(map(path.is_relative_to, libraries))

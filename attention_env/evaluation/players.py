@@ -3,11 +3,13 @@
 import inspect
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, TypeAlias
 
 import numpy as np
 from gymnasium import spaces
 
+from attention_env.envs import AttentionEnv
 from attention_env.envs.batch import Batch
 from attention_env.errors import InputError
 from attention_env.evaluation.references import Reference, greedy_actions
@@ -23,10 +25,11 @@ class Wrapped:
     """A policy with the Gymnasium wrappers that it was trained under, innermost first.
 
     Each is called with an environment: `Wrapped(model, FlattenObservation, lambda env: FrameStackObservation(env, 4))`.
+    `image` is the environment's option of that name, for a policy that sees the foveated frame.
     """
 
-    def __init__(self, policy: PolicyLike, *wrappers: Wrapper) -> None:
-        self.policy, self.wrappers = policy, wrappers
+    def __init__(self, policy: PolicyLike, *wrappers: Wrapper, image: bool | int = False) -> None:
+        self.policy, self.wrappers, self.image = policy, wrappers, image
 
 
 PlayerLike: TypeAlias = PolicyLike | Wrapped | Reference
@@ -39,11 +42,17 @@ class Player:
     scenario: Scenario
     chooser: Policy | Reference
     wrappers: tuple[Wrapper, ...] = ()
+    image: bool | int = False
     flattens: bool = False
 
+    @property
+    def is_wrapped(self) -> bool:
+        return bool(self.wrappers or self.image)
+
     def begin(self, seeds: range, split: Split, threads: int | None = None) -> Scenes:
-        if self.wrappers:
-            return WrappedScenes(self.scenario, split, self.wrappers, seeds)
+        if self.is_wrapped:
+            make = partial(AttentionEnv, self.scenario, split=split, image=self.image)
+            return WrappedScenes(make, self.wrappers, seeds)
         sees_all = self.chooser is Reference.FLOOR
         return Scenes(Batch(self.scenario, len(seeds), split, threads=threads, sees_all=sees_all), seeds)
 
@@ -78,14 +87,14 @@ def load_player(source: PlayerLike | Player, scenario: Scenario) -> Player:
     if isinstance(source, Reference):
         return Player(scenario, source)
     if isinstance(source, Wrapped):
-        return Player(scenario, _load(source.policy, scenario), source.wrappers)
+        return Player(scenario, _load(source.policy, scenario), source.wrappers, source.image)
     policy, spec = _load(source, scenario), scenario.spec
     sees, shown = getattr(policy, "observation_space", None), observation_space(spec)
     flattens = sees == spaces.flatten_space(shown)
     if isinstance(sees, spaces.Space) and sees != shown and not flattens:
         raise InputError(
             f"It was trained on other observations than those of '{scenario.name}'. "
-            "If that was under wrappers, give it as attention_env.Wrapped(policy, *wrappers)."
+            "If that was under wrappers or with an image, say so with attention_env.Wrapped(policy, *wrappers)."
         )
     if isinstance(does := getattr(policy, "action_space", None), spaces.Space) and does != action_space(spec):
         raise InputError(f"It was trained for the actions {does}, but '{scenario.name}' has {action_space(spec)}.")

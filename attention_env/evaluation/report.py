@@ -33,7 +33,14 @@ def draw_figures(results: Results) -> dict[str, str]:
 def report_page(results: Results, figures: dict[str, str]) -> str:
     embedded = {name: base64.b64encode(svg.encode()).decode() for name, svg in figures.items()}
     worst = [(row, results.play_command(row)) for row in results if not row.reference]
-    return _render("report.html", results, figures=embedded, worst=worst, resamples=RESAMPLES)
+    return _render(
+        "report.html",
+        results,
+        figures=embedded,
+        worst=worst,
+        summary=tables.summary_table(results),
+        resamples=RESAMPLES,
+    )
 
 
 def notebook_tables(results: Results) -> str:

@@ -89,10 +89,10 @@ def rollout(
     if out is not None:
         refuse_existing(Path(out), overwrite=overwrite)
     player = load_player(policy, task := load_scenario(scenario, **changes))
-    if player.wrappers:
+    if player.is_wrapped:
         raise InputError("A rollout holds the environment's own observations. Apply wrappers inside the policy.")
     frames, arrays = episode_length(task, split), dict[str, NDArray[Any]]()
-    for part in batches(task, seeds):
+    for part in batches(player, seeds):
         rows = slice(part.start - seeds.start, part.stop - seeds.start)
         for frame, values in _frames(player, part, split, frames):
             if not values.keys() <= arrays.keys():

@@ -13,7 +13,6 @@ from attention_env.envs.batch import Batch
 from attention_env.envs.face import INFO_KEYS
 from attention_env.errors import InputError
 from attention_env.observer.actions import store_actions
-from attention_env.scenario import Scenario, Split
 
 Wrapper = Callable[[gym.Env[Any, Any]], gym.Env[Any, Any]]
 
@@ -46,8 +45,8 @@ class Scenes:
 class WrappedScenes(Scenes):
     """The same episodes in single environments, which is what wrappers wrap. `batch` is the first one's."""
 
-    def __init__(self, scenario: Scenario, split: Split, wrappers: tuple[Wrapper, ...], seeds: range) -> None:
-        self.size, self._gauges = len(seeds), [_Gauge(AttentionEnv(scenario, split=split)) for _ in seeds]
+    def __init__(self, make: Callable[[], AttentionEnv], wrappers: tuple[Wrapper, ...], seeds: range) -> None:
+        self.size, self._gauges = len(seeds), [_Gauge(make()) for _ in seeds]
         self.batch = self._gauges[0].batch
         self._envs = gym.vector.SyncVectorEnv([partial(_wrap, gauge, wrappers) for gauge in self._gauges])
         self.observation, _ = self._envs.reset(seed=list(seeds))

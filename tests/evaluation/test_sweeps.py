@@ -1,0 +1,185 @@
+"""Several processes, a real cluster, and resuming."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import attention_env
+from attention_env import compare, load_scenario
+from attention_env.evaluation import IncompleteError, comparison, resuming
+from attention_env.evaluation.sweep import Failure, sweep
+
+ENVIRONMENT = os.environ | {"PYTHONPATH": str(Path(attention_env.__file__).parents[1]), "OMP_NUM_THREADS": "1"}
+MINE = """
+import os, pathlib, time
+import numpy as np
+import helper
+
+WEIGHTS = np.loadtxt("weights.txt")
+
+class Mine:
+    def __init__(self):
+        super().__init__()
+        self.generator = np.random.default_rng(0)
+
+    def predict(self, observation, state=None, episode_start=None, deterministic=True):
+        return helper.pick(WEIGHTS + self.generator.random(observation["mask"].shape)), None
+
+mine = Mine()
+
+def steady(observation):
+    return helper.pick(WEIGHTS[None])[0]
+
+def lazy(observation):
+    return int(pathlib.Path("choice.txt").read_text())
+
+def noisy(observation):
+    return np.random.randint(3)
+
+def stalls(observation):
+    if marker := os.environ.get("STALL_MARKER"):
+        pathlib.Path(marker).touch()
+        time.sleep(600)
+    return 1
+"""
+
+
+def forget_modules():
+    for name in ("mine", "helper"):
+        sys.modules.pop(name, None)
+
+
+@pytest.fixture
+def home(tmp_path, monkeypatch):
+    """A user's working folder."""
+    (folder := tmp_path / "client").mkdir()
+    monkeypatch.chdir(folder)
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
+    Path("mine.py").write_text(MINE)
+    Path("helper.py").write_text("def pick(scores):\n    return scores.argmax(axis=1)\n")
+    Path("weights.txt").write_text("0.1 0.2 0.3")
+    Path("choice.txt").write_text("0")
+    Path("rule.toml").write_text('rule = "max-uncertainty"\n')
+    Path("world.toml").write_text("frames = 20\n[[targets]]\ncount = 3\n")
+    frame, person = np.divmod(np.arange(180), 3)
+    pd.DataFrame({"frame": frame, "id": person, "x": np.sin(frame / 9), "y": person}).to_csv("walk.csv", index=False)
+    yield folder
+    forget_modules()
+
+
+@pytest.fixture
+def fresh_cells(home, monkeypatch):
+    """Compares into one folder, and says how many cells had to be run."""
+    counts = []
+    monkeypatch.setattr(comparison, "save_results", lambda results, folder: None)
+    monkeypatch.setattr(resuming, "sweep", lambda tasks, **how: counts.append(len(tasks)) or sweep(tasks, **how))
+
+    def run(**options):
+        forget_modules()
+        policies = ["rule.toml", "mine:steady", "mine:lazy"]
+        results = compare(["world.toml", "walk.csv"], policies, **{"episodes": 3, "out": "out"} | options)
+        return counts[-1], results.rows
+
+    return run
+
+
+def test_an_interrupted_sweep_resumes(fresh_cells):
+    def interrupt(done, total):
+        if done > 4.5:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        fresh_cells(progress=interrupt)
+    assert fresh_cells() == (8, fresh_cells(out=None)[1])
+    next(Path("out/cells").iterdir()).write_bytes(b"damaged")
+    assert fresh_cells()[0] == 1
+
+
+def test_a_cell_is_run_again_after_any_change(fresh_cells, monkeypatch):
+    assert [fresh_cells()[0], fresh_cells()[0]] == [12, 0]
+    for file, old, new, stale in [
+        ("rule.toml", "\n", "\n[settings]\nback_off = 3\n", 2),
+        ("weights.txt", "0.1", "0.15", 2),
+        ("helper.py", "scores.argmax", "(2 * scores).argmax", 2),
+        ("mine.py", "WEIGHTS[None]", "WEIGHTS[None] + 1", 2),
+        ("choice.txt", "0", "1", 2),
+        ("world.toml", "count = 3", "count = 3\nradius = 9", 6),
+        ("walk.csv", "59,2,", "59,2,1", 6),
+    ]:
+        Path(file).write_text(Path(file).read_text().replace(old, new))
+        assert fresh_cells()[0] == stale, file
+    for options in ({"seed": 1}, {"episodes": 2}, {"split": "train"}, {"sensor": {"noise": 1}}):
+        assert fresh_cells(**options)[0] == 12
+    monkeypatch.setattr(resuming, "package_digest", lambda: "edited")
+    assert fresh_cells()[0] == 12
+
+
+def test_fingerprints_are_the_same_in_another_process(home):
+    script = (
+        "import mine; from attention_env import load_scenario;"
+        "from attention_env.evaluation.parcels import fingerprint;"
+        "print(fingerprint((mine.mine, mine.steady, load_scenario('plaza'))))"
+    )
+    there = subprocess.run([sys.executable, "-c", script], env=ENVIRONMENT, capture_output=True, text=True, check=True)
+    mine = attention_env.policies.custom.import_named("mine:mine"), sys.modules["mine"].steady
+    assert resuming.fingerprint((*mine, load_scenario("plaza"))) == there.stdout.strip()
+
+
+def test_jobs_give_the_serial_result_and_outlive_a_failure(home):
+    arguments = ["world.toml", "walk.csv"], ["mine:mine", "mine:noisy", "rule.toml", "random"]
+    serial = compare(*arguments, episodes=4)
+    with pytest.raises(IncompleteError, match="ZeroDivisionError") as caught:
+        compare(arguments[0], [*arguments[1], lambda seen: 1 / 0], episodes=4, jobs=2)
+    assert caught.value.results.rows == serial.rows
+
+
+def test_a_process_that_dies_costs_only_its_own_task():
+    answers = dict(sweep([lambda: 6 * 7, lambda: os._exit(1)], jobs=2))
+    assert answers == {0: 42, 1: Failure("Its process died, from a crash or for lack of memory.")}
+
+
+def wait_for(condition):
+    deadline = time.monotonic() + 120
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+
+
+def test_a_cluster_gives_the_serial_result_though_a_worker_is_killed(home, tmp_path):
+    pytest.importorskip("distributed")
+    (elsewhere := tmp_path / "cluster").mkdir()
+    contact, stalled = elsewhere / "scheduler.json", elsewhere / "stalled"
+    arguments = ["world.toml", "walk.csv"], ["mine:stalls", "mine:mine", "rule.toml"]
+    with ExitStack() as stack:
+
+        def start(*words, **variables):
+            local = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+            command = [sys.executable, "-m", "dask", *words, *local, "--scheduler-file", contact]
+            process = stack.enter_context(subprocess.Popen(command, cwd=elsewhere, env=ENVIRONMENT | variables))
+            stack.callback(process.kill)
+            return process
+
+        start("scheduler", "--port", "0")
+        worker = ("worker", "--nthreads", "1", "--no-nanny", "--local-directory", elsewhere)
+        doomed = start(*worker, STALL_MARKER=str(stalled))
+        wait_for(lambda: contact.exists() and contact.read_text().endswith("}"))
+
+        def replace_the_worker():  # it starts alone, so it is sure to be in the middle of a cell when it dies
+            wait_for(stalled.exists)
+            start(*worker)
+            doomed.kill()
+
+        killing = stack.enter_context(ThreadPoolExecutor(1)).submit(replace_the_worker)
+        results = compare(*arguments, episodes=4, cluster=json.loads(contact.read_text())["address"])
+        killing.result()
+    assert results.rows == compare(*arguments, episodes=4).rows

@@ -1,0 +1,128 @@
+"""The `compare` and `list` commands, and what all commands share."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import attention_env
+from attention_env import bundled, compare, load_scenario
+from attention_env.cli import main
+from attention_env.scenario.changes import parse_changes
+
+POLICIES = """
+def chatty(observation):
+    print("thinking")
+    return 0
+
+def broken(observation):
+    raise RuntimeError("no \\x1b[2J idea")
+
+def interrupted(observation):
+    raise KeyboardInterrupt
+"""
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    Path("cli_policies.py").write_text(POLICIES)
+    yield
+    sys.modules.pop("cli_policies", None)
+
+
+def run(line):
+    """The exit status, or the message that stands for it."""
+    try:
+        main(line.split())
+    except SystemExit as stop:
+        return stop.code or 0
+    return 0
+
+
+def test_list_names_everything_and_imports_nothing_heavy():
+    script = (
+        "import atexit, sys; from attention_env.cli import main;"
+        "atexit.register(lambda: print({'numba', 'matplotlib', 'pandas', 'pydantic', 'cv2'} & set(sys.modules)));"
+        "main(['list'])"
+    )
+    environment = os.environ | {"PYTHONPATH": str(Path(attention_env.__file__).parents[1])}
+    words = subprocess.check_output([sys.executable, "-c", script], env=environment, text=True).split()
+    assert {*bundled.names(bundled.SCENARIOS), *bundled.names(bundled.POLICIES)} <= set(words)
+    assert words[-1] == "set()"
+
+
+def test_json_is_all_that_is_printed(capsys):
+    line = "compare three-straight --policy random --policy cli_policies:chatty --episodes 4 --seed 3 --json"
+    assert run(f"{line} --action both --set sensor.noise=2 --filter-noise 1") == 0
+    printed = json.loads(capsys.readouterr().out)
+    changes = {"action": "both", "sensor": {"noise": 2}, "filter": {"process_noise": 1}}
+    expected = compare("three-straight", ["random", "cli_policies:chatty"], 4, 3, **changes)
+    assert printed["format"] == 1
+    assert printed["results"] == expected.to_dict()["results"]
+    assert {"scenario", "policy", "mse", "ci_low", "ci_high", "episodes"} <= set(printed["results"][0])
+
+
+def test_the_table_is_ranked_and_summarised(capsys):
+    assert run("compare unequal-noise mixed-agility --policy alternating --policy max-uncertainty --references") == 0
+    table = capsys.readouterr().out
+    winners = [line.split()[1] for line in table.splitlines() if line.startswith("1 ")]
+    assert winners == ["alternating", "max-uncertainty", "max-uncertainty"]
+    assert "Geometric mean" in table
+    assert "Not a policy" in table
+
+
+def test_a_recording_shows_what_was_fitted(capsys):
+    Path("gt.txt").write_text("".join(f"{10 * t}\t{i}\t{t * i / 9}\t{i}.5\n" for t in range(200) for i in (1, 2)))
+    assert run("compare gt.txt --episodes 2 --scale 8 --filter-noise 0.5 --split all --layout eth-ucy") == 0
+    shown = capsys.readouterr().out
+    assert all(part in shown for part in ("scale 8 ", "radius", "noise 0.5 ", "frames 0 to 1990", "of 100 frames"))
+
+
+def test_a_failure_is_reported_and_can_be_made_good(capsys, monkeypatch):
+    monkeypatch.setattr("attention_env.evaluation.report.draw_figures", lambda results: {})
+    line = "compare one-straight --episodes 2 --out out --policy random"
+    assert run(f"{line} --policy cli_policies:broken").endswith(r"no \x1b[2J idea (cli_policies.py, line 7)")
+    assert "random" in capsys.readouterr().out
+    assert "random" in Path("out/results.csv").read_text()
+    assert "already exists" in run(f"{line} --seed 1")
+    assert run(f"{line} --policy cli_policies:chatty") == 0
+    assert "already exists" in run(line)
+    assert run(f"{line} --overwrite") == 0
+
+
+def test_ctrl_c_exits_cleanly():
+    assert run("compare one-straight --policy cli_policies:interrupted") == 130
+
+
+@pytest.mark.parametrize(
+    ("line", "advice"),
+    [
+        ("compare", "at least one scenario"),
+        ("compare ocluders", "did you mean 'occluders'"),
+        ("compare occluders --policy alternate", "did you mean 'alternating'"),
+        ("compare occluders --policy gone.onnx", "no such file"),
+        ("compare occluders --policy cli_policies.py", "FILE.py:NAME"),
+        ("compare occluders --policy cli_policies:absent", "has no 'absent'"),
+        ("compare occluders --set seed=1", "unknown key 'seed'"),
+        ("compare occluders --set periphery.enable=false", "did you mean 'enabled'"),
+        ("compare occluders --set periphery", "KEY=VALUE"),
+        ("compare occluders --set frames=3 --set frames.x=1", "as a whole"),
+        ("compare occluders --set targets[9].count=1", "counted from 0"),
+        ("compare occluders --scale 2", "recorded trajectories"),
+        ("compare occluders --out cli_policies.py", "cli_policies.py"),
+    ],
+)
+def test_a_mistake_gets_advice(line, advice):
+    assert advice in run(line)
+
+
+def test_set_reaches_any_key():
+    texts = ["targets[0].speed=[4, 5]", "sensor.kind=fovea", "score.relevance.red=3", "sensor.gaze-speed=inf"]
+    scenario = load_scenario("saccades", **parse_changes(texts, {"action": None}))
+    assert (scenario.targets[0].speed[:2], scenario.targets[0].count.high) == ((4, 5), 12)
+    assert (scenario.score.relevance, scenario.sensor.gaze_speed) == ({"red": 3}, float("inf"))
