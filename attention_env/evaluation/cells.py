@@ -14,7 +14,6 @@ from attention_env.evaluation.players import Player
 from attention_env.evaluation.scenes import Scenes
 from attention_env.evaluation.sweep import Failure, attempt
 from attention_env.evaluation.traces import Trace
-from attention_env.policies.protocol import Chooser
 from attention_env.scenario import Split
 
 
@@ -44,13 +43,7 @@ class Cell:
 
     def __call__(self, advance: Callable[[float], None] | None = None) -> Run:
         """`advance` is told what share of the cell each step was."""
-        player, scenario = self.player, self.player.scenario
-        if (
-            self.shared
-            and not isinstance(player.chooser, Chooser)
-            and not isinstance(copied := attempt(lambda: copy.deepcopy(player.chooser)), Failure)
-        ):
-            player = replace(player, chooser=copied)  # so that what it remembers does not depend on the cells' order
+        player, scenario = _own_copy(self.player) if self.shared else self.player, self.player.scenario
         frames, seeds = episode_length(scenario, self.split), self.seeds
         trace = Trace.blank(frames, scenario.spec.slots) if self.traced else None
 
@@ -65,6 +58,12 @@ class Cell:
                 scenario, player, len(seeds), seeds.start, self.split, threads=self.threads, watch=watch
             )
         return Run(sums, trace)
+
+
+def _own_copy(player: Player) -> Player:
+    """So that what a policy remembers does not depend on the order of the cells. Some cannot be copied."""
+    chooser = attempt(lambda: copy.deepcopy(player.chooser))
+    return player if isinstance(chooser, Failure) else replace(player, chooser=chooser)
 
 
 @contextmanager
