@@ -1,9 +1,9 @@
 """A pygame surface with smooth shapes. Agg draws the curves and pygame the rest, in the same memory."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from functools import cache, lru_cache
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, cast
 
 import cv2
 import matplotlib
@@ -36,8 +36,8 @@ class Box(NamedTuple):
         return self.top + self.height
 
     @property
-    def corners(self) -> Array:
-        return np.array([(0, 0), (1, 0), (1, 1), (0, 1)]) * self[2:] + self[:2]
+    def centre(self) -> tuple[float, float]:
+        return self.left + self.width / 2, self.top + self.height / 2
 
 
 class Canvas:
@@ -45,10 +45,12 @@ class Canvas:
 
     def __init__(self, size: tuple[int, int]) -> None:
         self.size = size
-        self._agg: Any = RendererAgg(*size, dpi=72)
+        self._agg = cast(Any, RendererAgg)(*size, dpi=72)
         self._pen = self._agg.new_gc()
         self._pen.set_snap(False)
-        self._pen.set_joinstyle("round")
+        self._pen.set_joinstyle("bevel")
+        self._path = lru_cache(maxsize=256)(_blank_path)  # making a path costs as much as drawing it
+        self._kept: tuple[Hashable, pygame.Surface] | None = None
         self._pixels = np.asarray(self._agg.buffer_rgba())  # read as BGRA, the order that pygame blends fastest
         self.surface = pygame.image.frombuffer(self._pixels.data, size, "BGRA")
         self.begin(1.0, (0, 0, 0))
@@ -82,6 +84,22 @@ class Canvas:
     def block(self, box: Box, colour: Colour) -> None:
         self.surface.fill(colour, self.rect(box))
 
+    def blocks(self, left: float, tops: Array, widths: ArrayLike, height: float, colour: Colour) -> None:
+        """A column of bars of one height."""
+        x, thickness = round(left * self.zoom), max(round(height * self.zoom), 1)
+        ys, lengths = np.rint(self.zoom * np.array(np.broadcast_arrays(tops, widths))).astype(int).tolist()
+        for y, length in zip(ys, lengths, strict=True):
+            self.surface.fill(colour, (x, y, max(length, 1), thickness))
+
+    def reuse(self, key: Hashable, box: Box, paint: Callable[[], None]) -> None:
+        """Call `paint` to fill a box, unless the last such call had the same key: then copy what it painted."""
+        rect, key = self.rect(box).clip(self.surface.get_rect()), (key, box, self.zoom)
+        if self._kept and self._kept[0] == key:
+            self.surface.blit(self._kept[1], rect)
+        else:
+            paint()
+            self._kept = key, self.surface.subsurface(rect).copy()
+
     def lines(
         self, lines: ArrayLike, colour: Colour, width: float = 1.0, alpha: float = 1.0, dash: float = 0.0
     ) -> None:
@@ -97,10 +115,10 @@ class Canvas:
     def _draw(self, shapes: ArrayLike, width: float, fill: tuple[float, ...] | None) -> None:
         points = np.asarray(shapes, float)
         if points.size:
-            codes = np.full(points.size // 2, Path.LINETO)
-            codes[:: points.shape[-2]] = Path.MOVETO
+            path = self._path(points.size // 2, points.shape[-2])
+            path.vertices[:] = points.reshape(-1, 2)
             self._pen.set_linewidth(width * self.zoom)
-            self._agg.draw_path(self._pen, Path(points.reshape(-1, 2), codes), self._to_agg, fill)
+            self._agg.draw_path(self._pen, path, self._to_agg, fill)
 
     def text(
         self,
@@ -146,6 +164,12 @@ class Canvas:
     def _part(self, box: Box) -> Array:
         rect = self.rect(box)
         return self._pixels[rect.top : rect.bottom, rect.left : rect.right]
+
+
+def _blank_path(points: int, each: int) -> Any:
+    path = Path(np.zeros((points, 2)), np.where(np.arange(points) % each, Path.LINETO, Path.MOVETO))
+    path.should_simplify = False
+    return path
 
 
 def _bgra(colour: Colour, alpha: float) -> tuple[float, ...]:

@@ -6,13 +6,18 @@ import numpy as np
 
 from attention_env.drawing import marks, theme
 from attention_env.drawing.canvas import Box, Canvas
-from attention_env.drawing.snapshot import Array, Page
+from attention_env.drawing.snapshot import Array, Layer, Page
 
 _SYMBOL, _SPACE = 24, 17  # points
 
 
-def paint_legend(canvas: Canvas, page: Page, y: float) -> None:
-    now, layers, blue = page.panes[0].recent[-1], page.layers, theme.TARGETS["blue"]
+def paint_legend(canvas: Canvas, box: Box, page: Page) -> None:
+    has_scenery = len(page.panes[0].recent[-1].scenery) > 0
+    canvas.reuse((page.layers, has_scenery), box, lambda: _paint(canvas, box.centre[1], page.layers, has_scenery))
+
+
+def _paint(canvas: Canvas, y: float, layers: frozenset[Layer], has_scenery: bool) -> None:
+    blue = theme.TARGETS["blue"]
     whole_truth = "truth" in layers and "foveated" not in layers
     slope = np.array([(-7, 5), (7, -5)])
 
@@ -22,7 +27,7 @@ def paint_legend(canvas: Canvas, page: Page, y: float) -> None:
     entries: list[tuple[bool, str, Callable[[Array], None]]] = [
         (bool(layers & {"truth", "foveated"}), "target", lambda at: marks.targets(canvas, marks.outlines(at, 7), blue)),
         (whole_truth, "hidden", lambda at: marks.hidden_targets(canvas, marks.outlines(at, 6.5), blue)),
-        (len(now.scenery) > 0, "scenery", lambda at: marks.scenery(canvas, swatch(at))),
+        (has_scenery, "scenery", lambda at: marks.scenery(canvas, swatch(at))),
         (True, "estimate", lambda at: marks.estimates(canvas, at)),
         (True, "95% region", lambda at: marks.corrected(canvas, marks.outlines(at, (9, 6.5)))),
         (True, "before the look", lambda at: marks.predicted(canvas, marks.outlines(at, (9, 6.5)))),

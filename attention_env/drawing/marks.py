@@ -18,13 +18,13 @@ _TICKS = np.array([(1, 0), (0, 1), (-1, 0), (0, -1)])[:, None] * np.array([9, 16
 @cache
 def _ring(corners: int, radius: float = 1.0, turn: float = 0.0) -> Array:
     angles = 2 * np.pi * (np.arange(corners + 1) / corners + turn)
-    return radius * np.stack([np.cos(angles), np.sin(angles)], axis=-1)
+    return np.stack([radius * np.cos(angles), radius * np.sin(angles)], axis=-1)
 
 
 def outlines(centres: Array, radii: ArrayLike, shape: str = "circle") -> Array:
     """(n, points, 2) closed outlines. Radii are (n, 1), or (n, 2) for ellipses, or one for all."""
     radii = np.atleast_2d(radii)
-    smooth = int(8 * radii.max(initial=2) ** 0.5) + 1  # within a tenth of a point of the curve
+    smooth = 4 * int(1.6 * radii.max(initial=2) ** 0.5 + 1)  # corners enough to pass for a curve
     return np.asarray(centres[:, None] + radii[:, None] * _ring(*_CORNERS.get(shape, (smooth,))))
 
 
@@ -46,8 +46,8 @@ def estimates(canvas: Canvas, centres: Array) -> None:
     canvas.lines(centres[:, None, None] + 4.0 * _CROSS, theme.INK, 1.5)
 
 
-def corrected(canvas: Canvas, ellipses: Array) -> None:
-    canvas.lines(ellipses, theme.INK, 1.1, 0.7)
+def corrected(canvas: Canvas, ellipses: Array, strength: float = 1.0) -> None:
+    canvas.lines(ellipses, theme.INK, 1.1, 0.75 * strength)
 
 
 def predicted(canvas: Canvas, ellipses: Array) -> None:

@@ -24,7 +24,7 @@ def draw(canvas: Canvas, page: Page) -> None:
         ScenePainter(canvas, place.scene, pane.recent, page).paint()
         if place.panel:
             paint_panel(canvas, place.panel, pane.recent, page)
-    paint_legend(canvas, page, canvas.height - FOOTER / 2)
+    paint_legend(canvas, Box(0, canvas.height - FOOTER + 10, canvas.width, FOOTER - 20), page)
     if page.card:
         _card(canvas, page.card)
 

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 
+import cv2
 import numpy as np
 
 from attention_env.drawing import theme
@@ -44,41 +45,38 @@ def paint_panel(canvas: Canvas, box: Box, recent: Sequence[Snapshot], page: Page
     if "truth" in page.layers:
         _errors(canvas, chart, recent, (times + 0.5) / span, page)
     else:
-        canvas.text("MSE hidden", *chart.corners.mean(axis=0), theme.MUTED, 11, "center")
+        canvas.text("MSE hidden", *chart.centre, theme.MUTED, 11, "center")
 
 
 def _bars(canvas: Canvas, box: Box, now: Snapshot) -> None:
     pitch, size = box.height / len(now.estimate), max(now.stage.width, now.stage.height)
     sigma = np.hypot(*now.sigma.T)
     uncertainty = np.interp(np.log(sigma / size + 1e-12), np.log(_SIGMA_RANGE), (0, 1))
-    thickness = min(0.7 * pitch, 14)
-    numbered = math.ceil(_LEGIBLE_ROW / pitch)
-    tracked = (~np.isnan(now.estimate[:, 0])).tolist()
-    for slot, shares in enumerate(zip(uncertainty.tolist(), now.confidence.tolist(), strict=True)):
-        middle = box.top + (slot + 0.5) * pitch
-        if slot % numbered == 0:
-            colour = theme.GAZE if slot == now.attended else theme.MUTED if tracked[slot] else theme.RULE
-            canvas.text(str(slot), box.left + _NUMBERS - 6, middle, colour, 10, "midright")
-        for column, (share, colour) in enumerate(zip(shares, (theme.MUTED, theme.BAR), strict=True)):
-            left, top = box.left + _NUMBERS + column * (_BAR + _GAP), middle - thickness / 2
-            canvas.block(Box(left, top, _BAR, thickness), theme.WELL if tracked[slot] else theme.FIELD)
-            if tracked[slot]:
-                canvas.block(Box(left, top, share * _BAR, thickness), colour)
+    thickness, tracked = min(0.7 * pitch, 14), ~np.isnan(now.estimate[:, 0])
+    middles = box.top + pitch * (np.arange(len(tracked)) + 0.5)
+    tops = middles - thickness / 2
+    for column, (shares, colour) in enumerate(((uncertainty, theme.MUTED), (now.confidence, theme.BAR))):
+        left = box.left + _NUMBERS + column * (_BAR + _GAP)
+        canvas.blocks(left, tops[~tracked], _BAR, thickness, theme.FIELD)
+        canvas.blocks(left, tops[tracked], _BAR, thickness, theme.WELL)
+        canvas.blocks(left, tops[tracked], _BAR * shares[tracked], thickness, colour)
+    for slot in range(0, len(tracked), math.ceil(_LEGIBLE_ROW / pitch)):
+        colour = theme.GAZE if slot == now.attended else theme.MUTED if tracked[slot] else theme.RULE
+        canvas.text(str(slot), box.left + _NUMBERS - 6, float(middles[slot]), colour, 10, "midright")
 
 
 def _raster(canvas: Canvas, box: Box, recent: Sequence[Snapshot], times: Array, span: int) -> None:
     """Bright where the gaze was on a track, and dim where it was measured in passing."""
     canvas.block(box, theme.FIELD)
     slots = len(recent[-1].estimate)
-    strengths = np.zeros((slots + 1, span), np.float32)  # the extra row takes the frames with no track attended
+    strengths: Array = np.zeros((slots + 1, span), np.float32)  # the last row is for no track
     strengths[:-1, times] = 0.35 * np.array([each.measured for each in recent]).T
     strengths[[each.attended for each in recent], times] = 1.0
     pixels = canvas.rect(box)
-    if pixels.width < span:  # so that no look falls between two pixels
-        strengths = np.maximum.reduceat(strengths, np.arange(pixels.width) * span // pixels.width, axis=1)
+    strengths = cv2.resize(strengths, (pixels.width, slots + 1), interpolation=cv2.INTER_AREA)  # marks of even weight
     row, part = np.divmod((np.arange(pixels.height) + 0.5) * slots / pixels.height, 1)
     gap = (np.abs(part - 0.5) > 0.38) & (pixels.height > 5 * slots)
-    canvas.tint(strengths[row.astype(int)] * ~gap[:, None], box, theme.GAZE)
+    canvas.tint(np.minimum(strengths, 1)[row.astype(int)] * ~gap[:, None], box, theme.GAZE)
 
 
 def _errors(canvas: Canvas, box: Box, recent: Sequence[Snapshot], across: Array, page: Page) -> None:

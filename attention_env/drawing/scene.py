@@ -12,8 +12,11 @@ from attention_env.drawing.theme import Colour
 
 SIGMAS = 2.448  # the radius of the ellipse that holds 95% of a two-dimensional normal distribution
 _TRAIL = 25  # frames
+_BROAD = (0.08, 0.16, 0.3)  # shares of the scene; past each an ellipse is fainter, so as not to bury the rest
 _SACCADES = 4
 _MOST_NUMBERED = 40  # tracks; more numbers would bury the scene
+_NUMBER = 14  # points that a number takes
+_CORNERS = np.array([(1, -1), (-1, -1), (1, 1), (-1, 1)])
 _SMALLEST_TARGET = 2.5  # points
 _FAR = 20_000.0  # points; lengths stop here, since Agg and SDL count in 32 bits
 
@@ -70,9 +73,10 @@ class ScenePainter:
         """Outlines and colours, back to front."""
         now, stage = self.now, self.now.stage
         radii = (now.radius * self.scale).clip(_SMALLEST_TARGET, _FAR)[:, None]
-        shapes = {kind: marks.outlines(self.truth, radii, stage.shapes[kind]) for kind in set(now.shape[chosen])}
-        for index in np.flatnonzero(chosen)[::-1].tolist():
-            yield shapes[now.shape[index]][index], self._colour(now.colour[index])
+        kinds, colours = now.shape[chosen].tolist(), now.colour[chosen].tolist()
+        shapes = {kind: marks.outlines(self.truth[chosen], radii[chosen], stage.shapes[kind]) for kind in set(kinds)}
+        for index in reversed(range(len(kinds))):
+            yield shapes[kinds[index]][index], self._colour(colours[index])
 
     def _colour(self, number: int) -> Colour:
         return theme.TARGETS[self.now.stage.colours[number]]
@@ -101,14 +105,14 @@ class ScenePainter:
         self.canvas.polygons(tip + np.array([(0, 0), (-11, 5), (-8, 0), (-11, -5)]) @ [(dx, dy), (-dy, dx)], colour)
 
     def _paths(self, positions: list[Array], identities: list[Array]) -> Array:
-        """(n, points, 2), newest first, each as far back as it had the same holder. Every other frame is enough."""
-        paths, holders = self._at(positions[::-2]), np.array(identities[::-2])
+        """(n, points, 2), newest first, each as far back as it had the same holder."""
+        paths, holders = self._at(positions[::-1]), np.array(identities[::-1])
         paths[holders != holders[0]] = np.nan
         paths[np.logical_or.accumulate(np.isnan(paths[..., 0]))] = np.nan
         return paths.swapaxes(0, 1)
 
     def _trails(self, paths: Array, colour: Colour) -> None:
-        self.canvas.lines(paths, colour, 1.8, 0.42)
+        self.canvas.lines(paths, colour, 1.8, 0.5)
 
     def _looking(self) -> None:
         canvas, stage = self.canvas, self.now.stage
@@ -125,16 +129,32 @@ class ScenePainter:
         canvas, now = self.canvas, self.now
         tracked = ~np.isnan(self.estimate[:, 0])
         updated = now.measured & ~np.isnan(now.predicted[:, 0])
-        marks.corrected(canvas, self._ellipses(self.estimate[tracked], now.sigma[tracked]))
+        breadth = np.digitize(SIGMAS * now.sigma.max(axis=1) / max(now.stage.width, now.stage.height), _BROAD)
+        for level in set(breadth[tracked].tolist()):
+            alike = tracked & (breadth == level)
+            marks.corrected(canvas, self._ellipses(self.estimate[alike], now.sigma[alike]), 0.6**level)
         marks.predicted(canvas, self._ellipses(self._at(now.predicted[updated]), now.predicted_sigma[updated]))
         marks.estimates(canvas, self.estimate[tracked])
-        slots = np.flatnonzero(tracked)
-        if len(slots) <= _MOST_NUMBERED:
-            offset = min(0.75 * now.radius.max() * self.scale, 14) + 7
-            places = self._within(self.estimate[slots] + (offset, -offset), 9)
-            for slot, (x, y) in zip(slots.tolist(), places.tolist(), strict=True):
-                attended = slot == now.attended
-                canvas.text(str(slot), x, y, theme.GAZE if attended else theme.INK, 11, "center", bold=attended)
+        if tracked.sum() <= _MOST_NUMBERED:
+            self._numbers(np.flatnonzero(tracked))
+
+    def _numbers(self, slots: Array) -> None:
+        """Each goes at the first corner of its estimate that no other number has taken."""
+        offset = min(0.75 * self.now.radius.max() * self.scale, 26) + 7
+        corners = self._within(self.estimate[slots, None] + offset * _CORNERS, 9)
+        chosen = corners[:, 0].copy()
+        neighbours = _apart(self.estimate[slots], self.estimate[slots]) < 2 * offset + _NUMBER
+        for index in np.flatnonzero(np.tril(neighbours, -1).any(axis=1)):
+            chosen[index] = corners[index, (_apart(corners[index], chosen[:index]) < _NUMBER).any(axis=1).argmin()]
+        for slot, (x, y) in zip(slots.tolist(), chosen.tolist(), strict=True):
+            attended = slot == self.now.attended
+            self.canvas.text(str(slot), x + 1, y + 1, theme.PAGE, 11, "center", bold=attended)
+            self.canvas.text(str(slot), x, y, theme.GAZE if attended else theme.INK, 11, "center", bold=attended)
 
     def _ellipses(self, centres: Array, sigmas: Array) -> Array:
         return marks.outlines(centres, np.minimum(SIGMAS * self.scale * sigmas, _FAR))
+
+
+def _apart(some: Array, others: Array) -> Array:
+    """(some, others) distances along whichever axis is the farther."""
+    return np.asarray(np.maximum(abs(some[:, :1] - others[:, 0]), abs(some[:, 1:] - others[:, 1])))

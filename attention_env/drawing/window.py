@@ -1,6 +1,7 @@
 """A resizable window that shows pages. Only pygame's display is started, never its sound."""
 
 import os
+import sys
 
 import pygame
 
@@ -14,6 +15,8 @@ _SMALLEST = (320, 240)
 
 def has_display() -> bool:
     """SDL falls back on a driver that shows nothing, which counts only if the user asked for it."""
+    if sys.platform == "linux" and not {"DISPLAY", "WAYLAND_DISPLAY", "SDL_VIDEODRIVER"} & os.environ.keys():
+        return False  # SDL's own search would print errors
     os.environ.setdefault("SDL_NO_SIGNAL_HANDLERS", "1")  # or SDL would turn SIGTERM into an event
     try:
         pygame.display.init()

@@ -7,10 +7,12 @@ import numpy as np
 
 from attention_env.drawing import Card
 from attention_env.drawing.panel import figure
+from attention_env.drawing.snapshot import USUAL_LAYERS, Layer
 from attention_env.playback.run import Run
 from attention_env.vision import scanpath_distance
 
 HUMAN = "human"
+LAYERS: frozenset[Layer] = USUAL_LAYERS | {"saliency"}  # the policies see that map too
 MOST_FRAMES = 3000  # of a game, all of which are kept for the scanpaths
 _CELLS = 8  # along the scene's longer side; fixations in one cell count as the same
 

@@ -44,7 +44,7 @@ def play(
     The policy "human" is the mouse. `changes` are any keys of the scenario, such as `action` or `frames`.
     Returns the table of each game that a human played to its end. docs/viewer.md has the rest.
     """
-    chosen = list(policies) if isinstance(policies, list | tuple) else [policies]
+    chosen: list[Any] = list(policies) if isinstance(policies, list | tuple) else [policies]
     played = game.HUMAN in chosen
     if chosen == [game.HUMAN]:
         chosen += BASELINES
@@ -68,7 +68,7 @@ def play(
         Run(task.changed(action="point"), mouse, split, kept) if each == game.HUMAN else Run(task, each, split, kept)
         for each in chosen
     ]
-    layers = USUAL_LAYERS.union(show, ["saliency"] if played else []).difference(hide)
+    layers = ((game.LAYERS if played else USUAL_LAYERS) | set(show)) - set(hide)
     showing = Show(runs, int(seed), layers, task.description)
     if record is not None:
         record_show(showing, Path(record), fps, size, overwrite, progress)

@@ -1,0 +1,41 @@
+"""Time the drawing of one frame with 24 targets, on one thread: python scripts/benchmark_drawing.py"""
+
+import time
+
+import cv2
+import numpy as np
+
+from attention_env.drawing import Canvas, draw, natural_size
+from attention_env.drawing.snapshot import USUAL_LAYERS
+from attention_env.playback.run import Run
+from attention_env.playback.show import Show
+from attention_env.scenario import SHAPES, load_scenario
+
+TARGETS = [{"count": 24, "shape": SHAPES, "turn_chance": 0.01}]
+CASES = {
+    "one pane, with its panel": (1, USUAL_LAYERS, None),
+    "the scene alone": (1, USUAL_LAYERS - {"panel"}, None),
+    "with the saliency map": (1, USUAL_LAYERS | {"saliency"}, None),
+    "with the foveated view": (1, USUAL_LAYERS | {"foveated"}, None),
+    "one pane, full HD": (1, USUAL_LAYERS, (1920, 1080)),
+    "two panes": (2, USUAL_LAYERS, None),
+    "four panes": (4, USUAL_LAYERS, None),
+}
+
+
+def main():
+    cv2.setNumThreads(1)
+    scenario = load_scenario("occluders", targets=TARGETS, frames=300)
+    print(f"{'ms of CPU time a frame':28}{'size':>11}{'median':>8}{'95%':>8}")
+    for name, (panes, layers, size) in CASES.items():
+        show = Show([Run(scenario, "max-uncertainty", "validation") for _ in range(panes)], 0, layers, "")
+        canvas, costs = Canvas(size or natural_size(show.page(0))), []
+        for frame in range(show.frames):
+            page, start = show.page(frame), time.process_time()
+            draw(canvas, page)
+            costs.append(1000 * (time.process_time() - start))
+        print(f"{name:28}{'{}x{}'.format(*canvas.size):>11}{np.median(costs):8.1f}{np.percentile(costs, 95):8.1f}")
+
+
+if __name__ == "__main__":
+    main()
