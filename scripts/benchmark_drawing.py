@@ -28,7 +28,7 @@ def main():
     scenario = load_scenario("occluders", targets=TARGETS, frames=300)
     print(f"{'ms of CPU time a frame':28}{'size':>11}{'median':>8}{'95%':>8}")
     for name, (panes, layers, size) in CASES.items():
-        show = Show([Run(scenario, "max-uncertainty", "validation") for _ in range(panes)], 0, layers, "")
+        show = Show([Run("policy", scenario, "max-uncertainty", "validation") for _ in range(panes)], 0, layers, "")
         canvas, costs = Canvas(size or natural_size(show.page(0))), []
         for frame in range(show.frames):
             page, start = show.page(frame), time.process_time()

@@ -157,6 +157,12 @@ class Canvas:
         grid = pygame.image.frombuffer(cells.data, strengths.shape[::-1], "BGRA")
         self.surface.blit(pygame.transform.scale(grid, rect.size), rect)
 
+    def shade(self, levels: Array, box: Box, low: Colour, high: Colour) -> None:
+        """Colour each pixel of a box by its uint8 level, from `low` to `high`."""
+        image = pygame.image.frombuffer(np.ascontiguousarray(levels).data, levels.shape[::-1], "P")
+        image.set_palette(_ramp(low, high))
+        self.surface.blit(image, self.rect(box))
+
     def picture(self, box: Box | None = None) -> Array:
         """A (height, width, 3) RGB copy."""
         return cv2.cvtColor(self._part(box) if box else self._pixels, cv2.COLOR_BGRA2RGB)
@@ -170,6 +176,11 @@ def _blank_path(points: int, each: int) -> Any:
     path = Path(np.zeros((points, 2)), np.where(np.arange(points) % each, Path.LINETO, Path.MOVETO))
     path.should_simplify = False
     return path
+
+
+@cache
+def _ramp(low: Colour, high: Colour) -> list[pygame.Color]:
+    return [pygame.Color(low).lerp(high, level / 255) for level in range(256)]
 
 
 def _bgra(colour: Colour, alpha: float) -> tuple[float, ...]:

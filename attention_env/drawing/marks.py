@@ -10,7 +10,8 @@ from attention_env.drawing.canvas import Box, Canvas
 from attention_env.drawing.snapshot import Array
 from attention_env.drawing.theme import Colour
 
-_CORNERS = {"square": (4, 1.2, 0.125), "triangle": (3, 1.35, -0.25)}  # how many, how far out in radii, the first's turn
+# How many corners, how many radii out (to match the disc's area), and the share of a turn to the first.
+_CORNERS = {"square": (4, 1.253, 0.125), "triangle": (3, 1.555, -0.25)}
 _CROSS = np.array([[(-1, 0), (1, 0)], [(0, -1), (0, 1)]])
 _TICKS = np.array([(1, 0), (0, 1), (-1, 0), (0, -1)])[:, None] * np.array([9, 16])[:, None]
 

@@ -67,16 +67,14 @@ def _bars(canvas: Canvas, box: Box, now: Snapshot) -> None:
 
 def _raster(canvas: Canvas, box: Box, recent: Sequence[Snapshot], times: Array, span: int) -> None:
     """Bright where the gaze was on a track, and dim where it was measured in passing."""
-    canvas.block(box, theme.FIELD)
-    slots = len(recent[-1].estimate)
-    strengths: Array = np.zeros((slots + 1, span), np.float32)  # the last row is for no track
-    strengths[:-1, times] = 0.35 * np.array([each.measured for each in recent]).T
-    strengths[[each.attended for each in recent], times] = 1.0
-    pixels = canvas.rect(box)
-    strengths = cv2.resize(strengths, (pixels.width, slots + 1), interpolation=cv2.INTER_AREA)  # marks of even weight
+    slots, pixels = len(recent[-1].estimate), canvas.rect(box)
+    looks = np.zeros((slots + 2, span), np.uint8)  # one more row stays blank, and the last is for no track
+    looks[:slots, times] = 90 * np.array([each.measured for each in recent]).T
+    looks[[each.attended for each in recent], times] = 255
+    across = cv2.resize(looks, (pixels.width, len(looks)), interpolation=cv2.INTER_AREA)
     row, part = np.divmod((np.arange(pixels.height) + 0.5) * slots / pixels.height, 1)
     gap = (np.abs(part - 0.5) > 0.38) & (pixels.height > 5 * slots)
-    canvas.tint(np.minimum(strengths, 1)[row.astype(int)] * ~gap[:, None], box, theme.GAZE)
+    canvas.shade(across[np.where(gap, slots, row).astype(int)], box, theme.FIELD, theme.GAZE)
 
 
 def _errors(canvas: Canvas, box: Box, recent: Sequence[Snapshot], across: Array, page: Page) -> None:

@@ -24,8 +24,8 @@ _NO_DISPLAY = (
 
 
 class Camera:
-    def __init__(self, batch: Batch, fps: float) -> None:
-        self._batch, self._fps = batch, fps
+    def __init__(self, batch: Batch) -> None:
+        self._batch, batch.watched = batch, True
         self._recent = [deque[Snapshot](maxlen=MEMORY) for _ in range(batch.size)]
         self._stages = [stage_of(batch)] * batch.size
         self._mse, self._squared_error, self._live = np.zeros((3, batch.size))
@@ -65,7 +65,7 @@ class Camera:
         draw(self._canvas, page)
         return self._canvas.picture()
 
-    def show(self) -> None:
+    def show(self, fps: float) -> None:
         """Once the user has closed the window, the environment runs on without one."""
         count = min(self._batch.size, _SHOWN)
         page = Page([Pane(f"scene {each}" * (count > 1), list(self._catch_up(each))) for each in range(count)])
@@ -77,8 +77,8 @@ class Camera:
                 warnings.warn(_NO_DISPLAY, stacklevel=2)
         if self._window:
             self._window.show(page)
-            time.sleep(min(max(self._due - time.monotonic(), 0), 1 / self._fps))
-            self._due = time.monotonic() + 1 / self._fps
+            time.sleep(min(max(self._due - time.monotonic(), 0), 1 / fps))
+            self._due = time.monotonic() + 1 / fps
             if self._window.close_requested():
                 self.close()
                 self._may_open = False

@@ -22,6 +22,8 @@ _USUAL_IMAGE, _IMAGE_SIDES = 84, range(36, 1025)  # pixels; Stable-Baselines3's 
 
 
 class Face:
+    metadata: dict[str, Any]
+
     def __init__(self, batch: Batch, truth: bool, render_mode: str | None, image: bool | int = False) -> None:
         if not isinstance(image, bool) and image not in _IMAGE_SIDES:
             raise InputError(f"image = {image!r}: give True, or a side of 36 to 1024 pixels.")
@@ -29,12 +31,12 @@ class Face:
         if render_mode not in (None, *RENDER_METADATA["render_modes"]):
             raise InputError(f"render_mode = {render_mode!r}: choose 'human' or 'rgb_array'.")
         self.batch, self.render_mode, self._tells_truth = batch, render_mode, truth
-        batch.watched = truth or render_mode is not None
+        batch.watched = truth
         self.camera: Camera | None = None
         if render_mode is not None:
             from attention_env.envs import camera
 
-            self.camera = camera.Camera(batch, RENDER_METADATA["render_fps"])
+            self.camera = camera.Camera(batch)
 
     @property
     def scenario(self) -> Scenario:
@@ -73,7 +75,7 @@ class Face:
         if self.camera:
             self.camera.note(scores)
             if self.render_mode == "human":
-                self.camera.show()
+                self.camera.show(self.metadata["render_fps"])
 
     def _pictures(self) -> tuple[Array, ...] | None:
         """One for each scene. In "human" mode, `reset` and `step` have already shown the frame."""

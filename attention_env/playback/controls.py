@@ -56,13 +56,13 @@ class Controls:
             self.card = None if card is HELP else HELP
         elif key == "space":
             if self._at_end:
-                self._go(0)
+                self._replay()
             self.paused = not (self.paused or card)
         elif key in _STEPS:
             self.paused = True
             self._go(self.frame + _STEPS[key])
         elif key in ("r", "home") and not self.at_play:
-            self._go(0)
+            self._replay()
         elif key in ("r", "home", "n", "p"):
             self.show.begin(max(self.show.seed + {"n": 1, "p": -1}.get(key, 0), 0))
             self._start()
@@ -101,9 +101,18 @@ class Controls:
     def _at_end(self) -> bool:
         return self.frame == self.show.frames - 1
 
+    def _replay(self) -> None:
+        if self._earliest > 0:
+            self.show.begin(self.show.seed)
+        self._go(0)
+
+    @property
+    def _earliest(self) -> int:
+        """The first frame that every run still holds."""
+        return max(run.played[0].frame if run.played else 0 for run in self.show.runs)
+
     def _go(self, frame: int) -> None:
-        played = self.show.runs[0].played
-        earliest = self.frame if self.at_play else played[0].frame if played else 0
+        earliest = self.frame if self.at_play else self._earliest
         self.frame = min(max(frame, earliest), self.show.frames - 1)
         self.paused |= self._at_end
         if self._player and self.at_play and self._at_end:

@@ -34,7 +34,7 @@ class Mouse:
         self.share = (0.5, 0.5)  # of the way across and down the scene
 
     def predict(self, *_: Any, **__: Any) -> tuple[Any, Any]:
-        return 2 * np.array(self.share) - 1, None
+        return 2 * np.array([self.share]) - 1, None
 
 
 def results(player: Run, runs: Sequence[Run], seed: int) -> Card:

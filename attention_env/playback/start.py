@@ -1,7 +1,7 @@
 """From the user's choices to a window or a recording."""
 
 import os
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any, get_args
 
@@ -9,6 +9,8 @@ from attention_env.drawing import MEMORY, Card
 from attention_env.drawing.snapshot import USUAL_LAYERS, Layer
 from attention_env.drawing.window import has_display
 from attention_env.errors import InputError
+from attention_env.evaluation.entries import name_policies
+from attention_env.evaluation.players import PlayerLike
 from attention_env.output import refuse_existing
 from attention_env.playback import game
 from attention_env.playback.controls import Controls
@@ -16,7 +18,7 @@ from attention_env.playback.loop import watch
 from attention_env.playback.recording import Progress, record_show
 from attention_env.playback.run import Run
 from attention_env.playback.show import Show
-from attention_env.policies import BASELINES, PolicyLike
+from attention_env.policies import BASELINES
 from attention_env.scenario import ScenarioLike, Split, load_scenario
 
 MOST_PANES = 4
@@ -26,7 +28,7 @@ _WATCHING_FPS, _PLAYING_FPS = 15.0, 5.0  # a hand is slower than an eye
 
 def play(
     scenario: ScenarioLike = "occluders",
-    policies: PolicyLike | Sequence[PolicyLike] = "max-uncertainty",
+    policies: PlayerLike | Sequence[PlayerLike] | Mapping[str, PlayerLike] = "max-uncertainty",
     *,
     seed: int = 0,
     split: Split = "test",
@@ -44,12 +46,11 @@ def play(
     The policy "human" is the mouse. `changes` are any keys of the scenario, such as `action` or `frames`.
     Returns the table of each game that a human played to its end. docs/viewer.md has the rest.
     """
-    chosen: list[Any] = list(policies) if isinstance(policies, list | tuple) else [policies]
-    played = game.HUMAN in chosen
-    if chosen == [game.HUMAN]:
-        chosen += BASELINES
+    mouse = game.Mouse()
+    chosen = _line_up(policies, mouse)
+    played = mouse in chosen.values()
     fps = (_PLAYING_FPS if played else _WATCHING_FPS) if fps is None else fps
-    _check(chosen, seed, fps, size, [*show, *hide])
+    _check(seed, fps, size, [*show, *hide])
     if record is not None:
         if played:
             raise InputError("A recording is made with no window, so a human cannot play in it. Leave out --record.")
@@ -63,26 +64,33 @@ def play(
             + ("A human needs one to play." if played else "Add --record episode.gif (or .mp4, .webm) to write a file.")
         )
 
-    mouse, kept = game.Mouse(), game.MOST_FRAMES if record is None else MEMORY
+    kept = game.MOST_FRAMES if record is None else MEMORY
     runs = [
-        Run(task.changed(action="point"), mouse, split, kept) if each == game.HUMAN else Run(task, each, split, kept)
-        for each in chosen
+        Run(name, task.changed(action="point") if policy is mouse else task, policy, split, kept)
+        for name, policy in chosen.items()
     ]
     layers = ((game.LAYERS if played else USUAL_LAYERS) | set(show)) - set(hide)
     showing = Show(runs, int(seed), layers, task.description)
     if record is not None:
         record_show(showing, Path(record), fps, size, overwrite, progress)
         return []
-    controls = Controls(showing, fps, runs[chosen.index(game.HUMAN)] if played else None)
+    controls = Controls(showing, fps, runs[list(chosen.values()).index(mouse)] if played else None)
     watch(controls, mouse, size)
     return controls.results
 
 
-def _check(policies: list[Any], seed: int, fps: float, size: tuple[int, int] | None, layers: list[Layer]) -> None:
-    if not 1 <= len(policies) <= MOST_PANES:
-        raise InputError(f"Give from 1 to {MOST_PANES} policies to show side by side, not {len(policies)}.")
-    if policies.count(game.HUMAN) > 1:
-        raise InputError("There is one mouse, so give the policy 'human' only once.")
+def _line_up(policies: Any, mouse: game.Mouse) -> dict[str, PlayerLike]:
+    """A human who names no rival meets the baselines."""
+    if isinstance(policies, str | list | tuple):
+        listed = [policies] if isinstance(policies, str) else list(policies)
+        policies = [mouse if each == game.HUMAN else each for each in listed] + [*BASELINES] * (listed == [game.HUMAN])
+    named = name_policies(policies)
+    if len(named) > MOST_PANES:
+        raise InputError(f"At most {MOST_PANES} policies fit side by side, not {len(named)}. Leave some out.")
+    return named
+
+
+def _check(seed: int, fps: float, size: tuple[int, int] | None, layers: list[Layer]) -> None:
     if seed < 0:
         raise InputError(f"The seed must be 0 or more, not {seed}.")
     if not 0.1 <= fps <= 240:

@@ -1,0 +1,137 @@
+import sys
+
+import numpy as np
+import pytest
+from viewer.helpers import make_show, picture
+
+import attention_env
+from attention_env import InputError, load_scenario, play
+from attention_env.cli import main
+from attention_env.envs import AttentionEnv
+from attention_env.media import open_frames
+from attention_env.playback import game
+from attention_env.playback.controls import HELP, Controls
+from attention_env.playback.run import Run
+from attention_env.playback.show import Show
+
+
+@pytest.mark.parametrize("name", ["occluders", "search"])
+def test_a_seed_is_the_episode_that_compare_scores(name):
+    results = attention_env.compare([name], ["alternating"], episodes=1, seed=7)
+    scored = results.to_frame().set_index("policy").loc["alternating", "mse"]
+    show = make_show(name, ["alternating"], seed=7)
+    assert show.page(show.frames - 1).panes[0].recent[-1].running_mse == pytest.approx(scored)
+
+
+@pytest.mark.parametrize("suffix", [".gif", ".mp4", ".webm"])
+def test_a_recording_holds_every_frame(tmp_path, suffix):
+    path, policies = tmp_path / f"film{suffix}", ["alternating", "random"]
+    play("three-straight", policies, seed=3, frames=6, record=path, size=(500, 430))
+    frames = list(open_frames(path))
+    show = make_show("three-straight", policies, seed=3, frames=6)
+    assert len(frames) == 6
+    assert np.abs(frames[-1].astype(int) - picture(show.page(5), (500, 430))).mean() < 4
+
+
+def test_a_long_run_keeps_few_frames():
+    show = make_show("one-straight", frames=500)
+    assert show.page(499).panes[0].recent[0].frame == 300
+    assert len(show.runs[0].played) == 200
+
+
+def test_the_command_overwrites_only_when_asked(tmp_path):
+    path = tmp_path / "film.gif"
+    path.write_text("mine")
+    arguments = f"play search --action point --frames 22 --size 320 240 --hide panel --record {path}".split()
+    with pytest.raises(SystemExit, match="--overwrite"):
+        main(arguments)
+    assert path.read_text() == "mine"
+    with pytest.raises(SystemExit, match="^0$"):
+        main([*arguments, "--overwrite"])
+    assert path.read_bytes().startswith(b"GIF")
+
+
+@pytest.mark.parametrize(
+    ("options", "advice"),
+    [
+        ({"policies": ["random", "alternating", "saliency", "whittle", "lookahead"]}, "At most 4"),
+        ({"policies": "human"}, "Leave out --record"),
+        ({"policies": "alternatng"}, "did you mean"),
+        ({"policies": lambda observation: 99}, "Invalid action"),
+        ({"seed": -1}, "0 or more"),
+        ({"fps": 0}, "frame rate"),
+        ({"size": (10, 99999)}, "240 to 4096"),
+        ({"show": ["all"]}, "choose from"),
+        ({"record": "film.avi"}, ".webm"),
+    ],
+)
+def test_bad_input_is_refused_and_leaves_no_file(tmp_path, monkeypatch, options, advice):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(InputError, match=advice):
+        play(**{"record": "film.gif"} | options)
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems always have a display")
+def test_with_no_display_it_says_to_record(monkeypatch):
+    for name in ("DISPLAY", "WAYLAND_DISPLAY", "SDL_VIDEODRIVER"):
+        monkeypatch.delenv(name, raising=False)
+    with pytest.raises(InputError, match="--record"):
+        play()
+
+
+def press(controls, *keys):
+    for key in keys:
+        controls.press(key)
+        page = controls.page()
+    return page
+
+
+def test_time_speed_and_pause():
+    controls = Controls(make_show("three-straight"), fps=20)
+    for keys, frame in (((), 2), (("up",), 6), (("down", "down"), 7), (("space",), 7), (("space",), 8), (("h",), 8)):
+        for key in keys:
+            controls.press(key)
+        controls.wait(0.1)
+        assert controls.frame == frame
+    assert controls.page().card is HELP
+    assert press(controls, "escape").card is None
+    assert not controls.closed
+
+
+def test_rewinding_shows_the_same_frame_and_stops_at_the_oldest_kept():
+    controls = Controls(make_show(kept=15), fps=15)
+    tenth = picture(press(controls, "page down"))
+    assert np.array_equal(picture(press(controls, "right", "right", "left", "left")), tenth)
+    assert press(controls, "page down", "page down", "page up", "page up").panes[0].recent[-1].frame == 16
+    assert press(controls, "r").panes[0].recent[-1].frame == 0
+
+
+def test_the_next_seed_starts_afresh():
+    controls = Controls(make_show(), fps=15)
+    page = press(controls, "page down", "p", "n")
+    assert np.array_equal(picture(page._replace(status="")), picture(make_show(seed=1).page(0)))
+
+
+def test_a_game_hides_the_truth_then_scores_the_mouse():
+    task, mouse = load_scenario("three-straight", frames=12, warmup=0), game.Mouse()
+    player = Run("human", task.changed(action="point"), mouse, "test")
+    twin = Run("twin", task.changed(action="point"), lambda observation: (-0.5, 0.0), "test")
+    runs = [player, twin, Run("alternating", task, "alternating", "test")]
+    controls = Controls(Show(runs, 4, game.LAYERS, ""), 5, player)
+    mouse.share = (0.25, 0.5)
+    assert not controls.wait(1)
+
+    page = press(controls, "right", "right", "left", "f", "t", "t")
+    assert (controls.frame, len(page.panes)) == (1, 1)
+    assert not page.layers & {"truth", "foveated"}
+
+    page = press(controls, "page down")
+    env = AttentionEnv(task, split="test", action="point")
+    env.reset(seed=4)
+    mse = np.mean([env.step((-0.5, 0.0))[4]["mse"] for _ in range(12)])
+    rows = {name: rest for name, *rest in page.card.rows}
+    assert float(rows["human"][0].replace(",", "")) == pytest.approx(mse, rel=0.01)
+    assert rows["twin"] == [rows["human"][0], "0.00"]
+    assert float(rows["alternating"][1]) > 0.5
+    assert (len(page.panes), "truth" in page.layers) == (3, True)
