@@ -4,9 +4,41 @@ import argparse
 import sys
 from pathlib import Path
 
-import attention_env
+import numpy as np
+from PIL import Image
+
+from attention_env import InputError, load_scenario
+from attention_env.drawing import Canvas, draw, natural_size, theme
+from attention_env.media import video_writer
+from attention_env.playback.run import Run
+from attention_env.playback.show import Show
 
 LARGEST = 1_500_000  # bytes
+WIDTH, FPS = 840, 10
+
+
+def few_colours():
+    """The theme's colours and a few blends for smooth edges: a GIF of these is far smaller."""
+    field = np.array(theme.FIELD)
+    blends = {theme.INK: (0.15, 0.35, 0.55, 0.75), theme.GAZE: (0.1, 0.3, 0.55)}
+    blends |= dict.fromkeys(theme.TARGETS.values(), (0.5,))
+    colours = [field + share * (colour - field) for colour, shares in blends.items() for share in (*shares, 1)]
+    palette = Image.new("P", (1, 1))
+    palette.putpalette(np.uint8([theme.PAGE, theme.FIELD, theme.SCENERY, theme.MUTED, *colours]).tobytes())
+    return palette
+
+
+def record(options):
+    scenario = load_scenario(options.scenario, frames=options.frames)
+    runs = [Run(name, scenario, name, "test") for name in options.policies]
+    show = Show(runs, options.seed, frozenset({"truth", "trails"}), scenario.description)
+    width, height = natural_size(show.page(0))
+    canvas, palette = Canvas((WIDTH, round(WIDTH * height / width))), few_colours()
+    with video_writer(options.out, FPS, overwrite=True) as write:
+        for frame in range(show.frames):
+            draw(canvas, show.page(frame))
+            plain = Image.fromarray(canvas.picture()).quantize(palette=palette, dither=Image.Dither.NONE)
+            write(np.asarray(plain.convert("RGB")))
 
 
 def main():
@@ -14,16 +46,15 @@ def main():
     parser.add_argument("policies", nargs="*", default=["learned", "max-uncertainty"])
     parser.add_argument("--scenario", default="saccades")
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--frames", type=int, default=100)
+    parser.add_argument("--frames", type=int, default=75)
     parser.add_argument("--out", type=Path, default=Path(__file__).parents[1] / "docs" / "demo.gif")
-    options = vars(parser.parse_args())
-    out = options.pop("out")
+    options = parser.parse_args()
     try:
-        attention_env.play(**options, record=out, overwrite=True, fps=10, size=(860, 516), hide=["panel"])
-    except attention_env.InputError as error:
+        record(options)
+    except InputError as error:
         sys.exit(str(error))
-    size = out.stat().st_size
-    print(f"Wrote {out} ({size / 1e6:.2f} MB)")
+    size = options.out.stat().st_size
+    print(f"Wrote {options.out} ({size / 1e6:.2f} MB)")
     if size > LARGEST:
         sys.exit(f"That is over {LARGEST / 1e6} MB. Ask for fewer --frames.")
 

@@ -60,14 +60,13 @@ def command(
         Start with this layer off. May be repeated.
     """
     from rich.console import Console
-    from rich.progress import track
     from rich.table import Table
     from rich.text import Text
 
+    from attention_env.cli.frame_bar import frame_bar
     from attention_env.playback import play
     from attention_env.scenario.changes import parse_changes
 
-    errors = Console(stderr=True)
     games = play(
         scenario,
         policies or "max-uncertainty",
@@ -79,9 +78,7 @@ def command(
         size=size,
         show=show or (),
         hide=hide or (),
-        progress=lambda steps: track(
-            steps, "Recording", console=errors, transient=True, disable=not errors.is_terminal
-        ),
+        progress=lambda frames: frame_bar("Recording", frames),
         **parse_changes(settings or (), {"action": action, "perception": perception, "frames": frames}),
     )
     if record:

@@ -53,16 +53,15 @@ class Canvas:
         self._kept: tuple[Hashable, pygame.Surface] | None = None
         self._pixels = np.asarray(self._agg.buffer_rgba())  # read as BGRA, the order that pygame blends fastest
         self.surface = pygame.image.frombuffer(self._pixels.data, size, "BGRA")
-        self.begin(1.0, (0, 0, 0))
+        self.set_zoom(1.0)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Canvas, (self.size,)
 
-    def begin(self, zoom: float, colour: Colour) -> None:
+    def set_zoom(self, zoom: float) -> None:
         self.zoom = zoom
         self.width, self.height = self.size[0] / zoom, self.size[1] / zoom
         self._to_agg = Affine2D.from_values(zoom, 0, 0, -zoom, 0, self.size[1])
-        self.surface.fill(colour)
 
     def rect(self, box: Box) -> pygame.Rect:
         """The whole pixels of a box."""

@@ -13,11 +13,13 @@ from attention_env.drawing.scene import ScenePainter
 from attention_env.drawing.snapshot import Card, Page, Pane
 
 _LINE, _PADDING = 25, 28  # of a card, in points
+_CARD_ROOM = (960, 600)  # a card is scaled for a page of this size, however many panes are beneath it
 
 
 def draw(canvas: Canvas, page: Page) -> None:
     """Fill `canvas.surface`, whatever its size."""
-    canvas.begin(_zoom(canvas.size, page), theme.PAGE)
+    canvas.set_zoom(_zoom(canvas.size, page))
+    canvas.surface.fill(theme.PAGE)
     _header(canvas, page)
     for pane, place in zip(page.panes, places(page, canvas.width, canvas.height), strict=True):
         _title(canvas, place.title, pane, "truth" in page.layers)
@@ -67,7 +69,8 @@ def _title(canvas: Canvas, box: Box, pane: Pane, scored: bool) -> None:
 
 def _card(canvas: Canvas, card: Card) -> None:
     """A table with a heading holds numbers, so all but its first column are set to the right."""
-    rows = [[canvas.shortened(cell, 380, 14) for cell in row] for row in (card.heading, *card.rows) if row]
+    canvas.set_zoom(float(np.divide(canvas.size, _CARD_ROOM).min()))
+    rows = [[canvas.shortened(cell, 500, 14) for cell in row] for row in (card.heading, *card.rows) if row]
     widths = [max(canvas.text_width(cell, 14) for cell in column) + _PADDING for column in zip(*rows, strict=True)]
     width = max(sum(widths) - _PADDING, canvas.text_width(card.note), canvas.text_width(card.title, 18, True))
     height = _LINE * (len(rows) + 1.2 + 1.2 * bool(card.note))

@@ -20,7 +20,8 @@ def figure(value: float) -> str:
     """Three significant digits, or all the whole ones."""
     if math.isnan(value):
         return "–"
-    return f"{value:.2e}" if value >= 1e6 else f"{value:,.{(value < 99.95) + (value < 9.995)}f}"
+    decimals = 2 if value < 9.995 else 1 if value < 99.95 else 0
+    return f"{value:.2e}" if value >= 1e6 else f"{value:,.{decimals}f}"
 
 
 def paint_panel(canvas: Canvas, box: Box, recent: Sequence[Snapshot], page: Page) -> None:
@@ -37,7 +38,7 @@ def paint_panel(canvas: Canvas, box: Box, recent: Sequence[Snapshot], page: Page
     _bars(canvas, rows, now)
     _raster(canvas, Box(rows.left + _TIME, rows.top, rows.width - _TIME, height), recent, times, span)
 
-    chart = Box(box.left + _TIME, rows.bottom + 10, box.width - _TIME, min(box.bottom - rows.bottom - 26, 240))
+    chart = Box(box.left + _TIME, rows.bottom + 10, box.width - _TIME, box.bottom - rows.bottom - 26)
     canvas.block(chart, theme.FIELD)
     canvas.text(str(first), chart.left, chart.bottom + 9, theme.MUTED, 10)
     canvas.text("frame", chart.left + chart.width / 2, chart.bottom + 9, theme.MUTED, 10, "center")

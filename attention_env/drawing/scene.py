@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -13,6 +14,7 @@ from attention_env.drawing.theme import Colour
 SIGMAS = 2.448  # the radius of the ellipse that holds 95% of a two-dimensional normal distribution
 _TRAIL = 25  # frames
 _BROAD = (0.08, 0.16, 0.3)  # shares of the scene; past each an ellipse is fainter, so as not to bury the rest
+_BRIGHTNESS = 0.75  # of a painted frame, so that thin lines show against it
 _SACCADES = 4
 _MOST_NUMBERED = 40  # tracks; more numbers would bury the scene
 _NUMBER = 14  # points that a number takes
@@ -30,11 +32,9 @@ class ScenePainter:
         self.gaze = self._at(self.now.gaze)
 
     def paint(self) -> None:
-        canvas, now, layers = self.canvas, self.now, self.page.layers
+        canvas, layers = self.canvas, self.page.layers
         with canvas.inside(self.box):
             self._ground()
-            if "saliency" in layers:
-                canvas.tint(0.7 * now.saliency.clip(0, 1), self.box, theme.SALIENCY)
             self._looking()
             if "truth" in layers and "foveated" not in layers:
                 self._unseen_truth()
@@ -55,19 +55,30 @@ class ScenePainter:
     def _ground(self) -> None:
         """What a camera would see, or just the scenery if the truth is hidden."""
         canvas, now, layers = self.canvas, self.now, self.page.layers
+        foveate = self.page.foveate if "foveated" in layers else None
         seen = "truth" in layers or "foveated" in layers
-        if seen and now.backdrop:
-            canvas.paste(now.backdrop(), self.box)
+        backdrop = now.backdrop if seen else None
+        if backdrop:
+            canvas.paste(cv2.convertScaleAbs(backdrop(), alpha=_BRIGHTNESS), self.box)
         else:
             canvas.block(self.box, theme.FIELD)
+            if not foveate:
+                self._light()  # beneath the targets, which so keep their colours
             for shapes, colour in self._targets(now.visible & seen):
                 marks.targets(canvas, shapes, colour)
             for left, top, right, bottom in self._at(now.scenery.reshape(-1, 2)).reshape(-1, 4).tolist():
                 marks.scenery(canvas, Box(left, top, right - left, bottom - top))
-        if "foveated" in layers and self.page.foveate:
+        if foveate:
             x, y = (self.gaze - self.box[:2]) * canvas.zoom
             radius = min(now.stage.sharp_within * self.scale, _FAR) * canvas.zoom
-            canvas.paste(self.page.foveate(canvas.picture(self.box), (x, y), radius), self.box)
+            canvas.paste(foveate(canvas.picture(self.box), (x, y), radius), self.box)
+        if backdrop or foveate:
+            self._light()
+
+    def _light(self) -> None:
+        if "saliency" in self.page.layers:
+            self.canvas.tint(0.55 * self.now.saliency.clip(0, 1), self.box, theme.SALIENCY)
+        marks.fovea(self.canvas, self.gaze, self.now.stage.sharp_within * self.scale)
 
     def _targets(self, chosen: Array) -> Iterator[tuple[Array, Colour]]:
         """Outlines and colours, back to front."""
@@ -116,7 +127,6 @@ class ScenePainter:
 
     def _looking(self) -> None:
         canvas, stage = self.canvas, self.now.stage
-        marks.fovea(canvas, self.gaze, stage.sharp_within * self.scale)
         marks.reach(canvas, self.gaze, stage.reach * self.scale)
         if "trails" in self.page.layers:
             fixations = self._at([each.gaze for each in self.recent[-_SACCADES - 1 :]])[::-1]

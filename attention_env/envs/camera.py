@@ -13,7 +13,7 @@ from attention_env.drawing import MEMORY, Canvas, Page, Pane, Snapshot, draw, na
 from attention_env.drawing.snapshot import Array
 from attention_env.drawing.window import Window, has_display
 from attention_env.envs.batch import Batch
-from attention_env.envs.snapshots import snapshot, stage_of
+from attention_env.envs.snapshots import new_episode, snapshot
 
 _FOLLOWED = 16  # scenes of a batch that keep every frame; the rest keep those that are rendered
 _SHOWN = 4  # scenes of a batch in the window
@@ -27,7 +27,7 @@ class Camera:
     def __init__(self, batch: Batch) -> None:
         self._batch, batch.watched = batch, True
         self._recent = [deque[Snapshot](maxlen=MEMORY) for _ in range(batch.size)]
-        self._stages = [stage_of(batch)] * batch.size
+        self._episodes = [new_episode(batch)] * batch.size
         self._mse, self._squared_error, self._live = np.zeros((3, batch.size))
         self._moment = batch.moment  # of the latest step
         self._canvas: Canvas | None = None
@@ -47,11 +47,11 @@ class Camera:
             self._squared_error += scores["scored"] * scores["squared_error"]
             self._live += scores["scored"] * scores["live"]
         if len(begun := np.flatnonzero(batch.state.world.clock["frame"] == 0)):
-            stage, present = stage_of(batch), batch.present()
+            episode, present = new_episode(batch), batch.present()
             self._squared_error[begun] = self._live[begun] = 0
             for scene in begun.tolist():
-                self._stages[scene] = stage
-                self._recent[scene] = deque([snapshot(stage, present, scene, 0.0, math.nan)], MEMORY)
+                self._episodes[scene] = episode
+                self._recent[scene] = deque([snapshot(episode, present, scene, 0.0, math.nan)], MEMORY)
         if scores is not None:
             for scene in range(min(batch.size, _FOLLOWED)):
                 self._catch_up(scene)
@@ -95,5 +95,5 @@ class Camera:
             if recent[-1].frame == self._moment.frame[scene]:
                 recent.pop()
             running = self._squared_error[scene] / self._live[scene] if self._live[scene] else math.nan
-            recent.append(snapshot(self._stages[scene], self._moment, scene, float(self._mse[scene]), float(running)))
+            recent.append(snapshot(self._episodes[scene], self._moment, scene, float(self._mse[scene]), float(running)))
         return recent

@@ -1,20 +1,27 @@
 """From the kernels' records to the plain snapshots that `drawing` takes."""
 
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from attention_env.drawing import Snapshot, Stage
 from attention_env.drawing.snapshot import Array
 from attention_env.envs.batch import Batch
-from attention_env.envs.moment import Moment
+from attention_env.envs.moment import Moment, copy_records
 from attention_env.scenario import COLOURS, SHAPES
+from attention_env.world import painting
 
 
-def stage_of(batch: Batch) -> Stage:
-    """For an episode that starts now."""
+class Episode(NamedTuple):
+    stage: Stage
+    painter: painting.Painter | None  # under pixel perception
+
+
+def new_episode(batch: Batch) -> Episode:
+    """For the scenes of a batch that have just been reset."""
     spec = batch.spec
-    return Stage(
+    stage = Stage(
         name=batch.scenario.name,
         width=spec.scene.width,
         height=spec.scene.height,
@@ -26,12 +33,13 @@ def stage_of(batch: Batch) -> Stage:
         colours=COLOURS,
         shapes=SHAPES,
     )
+    return Episode(stage, painting.Painter(batch.scenario) if batch.scenario.perception == "pixels" else None)
 
 
-def snapshot(stage: Stage, moment: Moment, scene: int, mse: float, running_mse: float) -> Snapshot:
+def snapshot(episode: Episode, moment: Moment, scene: int, mse: float, running_mse: float) -> Snapshot:
     """It shares no memory with the moment, which holds every scene of the batch."""
     targets, tracks, predicted = moment.targets[scene], moment.tracks[scene], moment.predicted[scene]
-    gaze = moment.gaze[scene]
+    (stage, painter), gaze = episode, moment.gaze[scene]
     scenery = moment.scenery[scene].view(np.float64).reshape(-1, 4)
     continued = predicted["alive"] & (predicted["identity"] == tracks["identity"])
     return Snapshot(
@@ -57,7 +65,14 @@ def snapshot(stage: Stage, moment: Moment, scene: int, mse: float, running_mse: 
         attended=int(gaze["attended"]),
         mse=mse,
         running_mse=running_mse,
+        backdrop=partial(painter.sample, _to_paint(moment, scene)) if painter else None,
     )
+
+
+def _to_paint(moment: Moment, scene: int) -> painting.Stage:
+    """Far smaller than the picture, which is painted only when it is shown."""
+    targets, scenery = copy_records(moment.targets[scene]), copy_records(moment.scenery[scene])
+    return painting.Stage(moment.key[scene], int(moment.frame[scene]), targets, scenery)
 
 
 def _pairs(records: Any, field: str, present: Array) -> Array:

@@ -115,6 +115,7 @@ class Controls:
         earliest = self.frame if self.at_play else self._earliest
         self.frame = min(max(frame, earliest), self.show.frames - 1)
         self.paused |= self._at_end
-        if self._player and self.at_play and self._at_end:
-            self.at_play, self.card = False, game.results(self._player, self.show.runs, self.show.seed)
-            self.results.append(self.card)
+        if self._player and self._at_end:
+            if self.at_play:
+                self.results.append(game.results(self._player, self.show.runs, self.show.seed))
+            self.at_play, self.card = False, self.results[-1]

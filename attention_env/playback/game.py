@@ -20,7 +20,7 @@ INVITATION = Card(
     "You are the gaze",
     [
         ("Mouse", "Point at a cross to measure its target."),
-        ("Rings", "They grow while you look elsewhere. Keep them small."),
+        ("Rings", "They grow while you look away. Keep them small."),
         ("Violet", "Something stands out there, perhaps a lost target."),
     ],
     note="The targets are hidden until the end. Click or press Space to start.",

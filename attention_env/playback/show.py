@@ -1,11 +1,14 @@
 """What is being watched: some policies on one seed, and how they are drawn."""
 
 from collections.abc import Sequence
+from functools import partial
 
 from attention_env.drawing import Page
 from attention_env.drawing.snapshot import Layer
 from attention_env.playback.run import Run
 from attention_env.vision import foveate
+
+_FOVEATE = partial(foveate, colour=True)
 
 
 class Show:
@@ -22,4 +25,4 @@ class Show:
     def page(self, frame: int, runs: Sequence[Run] = ()) -> Page:
         """Of `runs`, or of all."""
         subtitle = " · ".join(filter(None, (f"seed {self.seed}", self._description)))
-        return Page([run.pane(frame) for run in runs or self.runs], subtitle, layers=self.layers, foveate=foveate)
+        return Page([run.pane(frame) for run in runs or self.runs], subtitle, layers=self.layers, foveate=_FOVEATE)

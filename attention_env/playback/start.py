@@ -38,7 +38,7 @@ def play(
     size: tuple[int, int] | None = None,
     show: Collection[Layer] = (),
     hide: Collection[Layer] = (),
-    progress: Progress = iter,
+    progress: Progress | None = None,
     **changes: Any,
 ) -> list[Card]:
     """Watch up to four policies on one episode in a window, or `record` them to a GIF, MP4 or WebM file.

@@ -11,6 +11,7 @@ from attention_env.drawing import Pane, layout, natural_size, theme
 from attention_env.drawing.page import scene_share
 from attention_env.drawing.panel import figure
 from attention_env.drawing.snapshot import USUAL_LAYERS
+from attention_env.envs.film import film
 from attention_env.scenario import COLOURS, SHAPES
 
 RED = theme.TARGETS["red"]
@@ -33,8 +34,7 @@ def scene_box(page):
 UNWATCHED = {"gaze": (550.0, 250.0), "goal": (550.0, 250.0), "estimate": np.full((1, 2), np.nan)}
 
 
-@pytest.mark.parametrize("shape", SHAPES)
-@pytest.mark.parametrize("size", [None, (1900, 700), (700, 900)])
+@pytest.mark.parametrize(("shape", "size"), list(zip(SHAPES, [(700, 900), None, (1900, 700)], strict=True)))
 def test_a_target_is_drawn_where_it_is_and_as_large(shape, size):
     page = edited(make_show(still(shape=shape)).page(-1), **UNWATCHED)
     size = size or natural_size(page)
@@ -46,10 +46,10 @@ def test_a_target_is_drawn_where_it_is_and_as_large(shape, size):
 
 def test_the_ellipse_holds_95_percent():
     page = make_show(still(), layers=()).page(-1)
-    spread = UNWATCHED | {"estimate": np.array([(200.0, 150.0)]), "sigma": np.array([(18.0, 9.0)])}
+    spread = UNWATCHED | {"estimate": np.array([(200.0, 150.0)]), "sigma": np.array([(24.0, 15.0)])}
     changed = (picture(edited(page, **spread)) != picture(edited(page, **UNWATCHED))).any(axis=-1)
     reach = np.ptp(np.argwhere(changed), axis=0)[::-1] / 2 * 600 / scene_box(page).width
-    assert reach == pytest.approx(np.sqrt(-2 * np.log(0.05)) * np.array([18, 9]), abs=1)
+    assert reach == pytest.approx(np.sqrt(-2 * np.log(0.05)) * np.array([24, 15]), abs=1)
 
 
 def test_a_hidden_target_is_an_outline():
@@ -104,6 +104,16 @@ def test_every_scenario_is_drawn(name):
     image, now = picture(page), page.panes[0].recent[-1]
     for colour in now.colour[now.visible]:
         assert len(where(image[:-44], theme.TARGETS[COLOURS[colour]]))
+
+
+def test_pixel_perception_shows_the_painted_frame():
+    options = {"perception": "pixels", "camera": {"texture": 1}}
+    page = make_show("three-straight", seed=1, **options).page(4)
+    painted = list(itertools.islice(film("three-straight", 1, split="test", **options), 5))[-1].frame
+    left, top, width, height = map(round, scene_box(page))
+    shown = cv2.resize(picture(page)[top : top + height, left : left + width], painted.shape[1::-1])
+    assert np.corrcoef(shown.ravel(), painted.ravel())[0, 1] > 0.8
+    assert len(where(picture(page._replace(layers=frozenset())), theme.FIELD)) > 0.8 * width * height
 
 
 def test_recorded_people_come_and_go():

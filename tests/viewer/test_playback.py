@@ -1,6 +1,7 @@
 import sys
 
 import numpy as np
+import pygame
 import pytest
 from viewer.helpers import make_show, picture
 
@@ -18,7 +19,7 @@ from attention_env.playback.show import Show
 @pytest.mark.parametrize("name", ["occluders", "search"])
 def test_a_seed_is_the_episode_that_compare_scores(name):
     results = attention_env.compare([name], ["alternating"], episodes=1, seed=7)
-    scored = results.to_frame().set_index("policy").loc["alternating", "mse"]
+    scored = results.to_dataframe().set_index("policy").loc["alternating", "mse"]
     show = make_show(name, ["alternating"], seed=7)
     assert show.page(show.frames - 1).panes[0].recent[-1].running_mse == pytest.approx(scored)
 
@@ -46,7 +47,7 @@ def test_the_command_overwrites_only_when_asked(tmp_path):
     with pytest.raises(SystemExit, match="--overwrite"):
         main(arguments)
     assert path.read_text() == "mine"
-    with pytest.raises(SystemExit, match="^0$"):
+    with pytest.raises(SystemExit, match=r"^0$"):
         main([*arguments, "--overwrite"])
     assert path.read_bytes().startswith(b"GIF")
 
@@ -78,6 +79,22 @@ def test_with_no_display_it_says_to_record(monkeypatch):
         monkeypatch.delenv(name, raising=False)
     with pytest.raises(InputError, match="--record"):
         play()
+
+
+def test_a_request_to_close_closes_that_window_only(monkeypatch):
+    monkeypatch.setenv("SDL_VIDEODRIVER", "dummy")
+    envs = [AttentionEnv("one-straight", render_mode="human") for _ in range(2)]
+    for env in envs:
+        env.reset(seed=0)
+    pygame.event.post(pygame.Event(pygame.WINDOWCLOSE, window=envs[1].camera._window._window))
+    for env in envs * 2:
+        env.step(0)
+    assert [env.camera._window is None for env in envs] == [False, True]
+    envs[0].close()
+
+    pygame.event.post(pygame.Event(pygame.WINDOWCLOSE))
+    assert play("one-straight") == []
+    pygame.display.quit()
 
 
 def press(controls, *keys):
@@ -135,3 +152,5 @@ def test_a_game_hides_the_truth_then_scores_the_mouse():
     assert rows["twin"] == [rows["human"][0], "0.00"]
     assert float(rows["alternating"][1]) > 0.5
     assert (len(page.panes), "truth" in page.layers) == (3, True)
+    assert press(controls, "space", "page down", "page down").card is page.card
+    assert controls.results == [page.card]

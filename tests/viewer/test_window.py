@@ -18,7 +18,7 @@ from attention_env.envs import AttentionEnv
 from attention_env.playback.controls import Controls
 
 pytestmark = pytest.mark.skipif(not (shutil.which("Xvfb") and shutil.which("xdotool")), reason="needs Xvfb and xdotool")
-PATIENCE = 120  # s; the first run compiles the kernels
+PATIENCE = 60  # s; the first run compiles the kernels
 
 
 class Desktop:
@@ -30,7 +30,7 @@ class Desktop:
         self.program = subprocess.Popen(
             [sys.executable, "-c", code], env=self.environment, stdout=subprocess.PIPE, text=True
         )
-        self.window = self.do("search --sync --onlyvisible --name attention-env").split()[0]
+        self.window = self.do("search --sync --onlyvisible --class .").split()[0]
         self.do(f"windowmove --sync {self.window} 0 0 windowfocus --sync {self.window}")
 
     def play(self, arguments):
