@@ -120,9 +120,10 @@ class Tracker:
 
     @property
     def tracks(self) -> list[Track]:
-        """Those that have been detected twice or more, oldest first."""
+        """Those that have been detected twice or more, and not since looked for in vain. The oldest come first."""
         tracks = self._observer.tracks
-        return sorted(self._describe(np.flatnonzero(tracks["alive"] & (tracks["detections"] > 1)).tolist()))
+        trusted = tracks["alive"] & (tracks["detections"] > 1) & (tracks["strikes"] == 0)
+        return sorted(self._describe(np.flatnonzero(trusted).tolist()))
 
     def _excuse_covered(self, boxes: NDArray[np.float64]) -> None:
         """A track inside a box may be behind that object or merged with it, so a miss does not count against it."""
