@@ -38,6 +38,13 @@ class Annotator:
             cv2.rectangle(picture, (left, top), (right, bottom), colour, line * (1 + track.measured))
             label_at = (left, max(top - 4 * line, 12 * line))
             cv2.putText(
-                picture, str(track.id), label_at, cv2.FONT_HERSHEY_SIMPLEX, max(frame.shape) / 2000 + 0.15, colour, line, cv2.LINE_AA
+                picture,
+                str(track.id),
+                label_at,
+                cv2.FONT_HERSHEY_SIMPLEX,
+                max(frame.shape) / 2000 + 0.15,
+                colour,
+                line,
+                cv2.LINE_AA,
             )
         return np.asarray(picture, np.uint8)

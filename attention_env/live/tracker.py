@@ -63,6 +63,8 @@ class Tracker:
         `frame` is the whole RGB picture. With it, the policy learns where things move and which tracks are astray.
         """
         observer, scene = self._observer, self.spec.scene
+        if isinstance(dt, np.ndarray) and dt.ndim:
+            raise InputError("look() takes the time step first. Give a picture as look(frame=frame).")
         frames = 1.0 if dt is None else check_number("dt", dt, 0, _LONGEST_STEP / self._rate) * self._rate
         if frame is not None:
             check_frame(frame)

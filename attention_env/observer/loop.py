@@ -22,6 +22,7 @@ from attention_env.scenario import Spec
 from attention_env.tracking.state import make_model
 
 _FORGET, _ACQUIRE, _PREDICT, _OBSERVE, _AIM, _ABSORB = range(6)
+_SHORTEST_STEP = 1e-9  # frames; an unlimited speed for no time at all would be NaN
 
 
 class Observer:
@@ -48,14 +49,17 @@ class Observer:
     def gaze(self) -> Any:
         return self.belief.gaze[0]
 
-    def acquire(self, positions: Array, radii: Array | float) -> None:
-        """Start tracks from detections made anywhere in the scene, as before the first frame."""
-        self._store(positions, radii, self.spec.sensor.noise, 1.0)
+    def acquire(
+        self, positions: Array, radii: Array | float, variances: Array | float, relevances: Array | float = 1.0
+    ) -> None:
+        """As `absorb`, for a survey of the whole scene that is made before the gaze looks at this frame."""
+        self._store(positions, radii, variances, relevances)
         self._run(_ACQUIRE)
 
     def predict(self, dt: float = 1.0) -> None:
-        """Carry the tracks `dt` frames on."""
+        """Carry the tracks `dt` frames on. The gaze has as long to move."""
         self._dt = float(dt)
+        self.model["optics"]["gaze_speed"] = self.spec.sensor.gaze_speed * max(self._dt, _SHORTEST_STEP)
         self._run(_PREDICT)
 
     def observe(self, overlap: Array | float = 1.0, saliency: Array | float = 0.0) -> dict[str, Array]:
@@ -102,6 +106,7 @@ def _run(
         forget(model, belief.scenery, belief)
     elif stage == _ACQUIRE:
         acquire(model, glimpse, belief)
+        expect(model, belief)
     elif stage == _PREDICT:
         predict(model, dt, belief)
         expect(model, belief)

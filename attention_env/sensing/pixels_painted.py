@@ -7,16 +7,18 @@ import numpy as np
 
 from attention_env.scenario import COLOURS, Scenario
 from attention_env.sensing.pixels import Glance, as_detections
-from attention_env.vision.arrays import Array, Frame
+from attention_env.vision.arrays import Array, Frame, Map, Mask
 from attention_env.vision.blobs import find_blobs
-from attention_env.vision.gaze import foveate
+from attention_env.vision.gaze import disarray, foveate
 from attention_env.world.brush import WIDEST
 from attention_env.world.painting import HUES, Painter, Stage
 
 _VIVID = 0.4  # the saturation above which a pixel is a target's
+_ABOVE_NOISE = 4.0  # σ of the sensor's noise, by which its chroma must stand out
+_NOISE_AFTER_BLUR = 0.375  # the share of that σ that a 3x3 Gaussian leaves
 _SPECK = 0.2  # of the smallest target's area
 _SAMPLES_PER_RADIUS = 2.0  # in the periphery
-_BLURS_IN_REACH = 2.5  # how many times a fovea's blur doubles between the gaze and the limit of its reach
+_BLURS_IN_REACH = 1.5  # how many times a fovea's blur doubles between the gaze and the limit of its reach
 _NEW_COLOUR = 24  # grey levels by which a pixel must differ from the last frame's
 _COLOUR_SALIENCE, _CHANGE_SALIENCE = 0.45, 0.5
 
@@ -49,6 +51,7 @@ class Eye:
             left, top, picture = 0, 0, painter.sample(stage)
         if spec.sensor.kind == "fovea":
             gaze = (x / pixel - 0.5 - left, y / pixel - 0.5 - top)
+            picture = disarray(picture, gaze, self._stray, np.random.default_rng([stage.key, np.uint64(stage.frame)]))
             picture = foveate(picture, gaze, spec.reach / pixel / _BLURS_IN_REACH, colour=True)
         return self._find(picture, left, top)
 
@@ -56,9 +59,8 @@ class Eye:
         """A blob is salient for its colour, and more so for as much of it as has just changed."""
         picture = self.painter.sample(stage, self._stride)
         last, self._last = picture if self._last is None or stage.frame == 0 else self._last, picture
-        hue, saturation, _ = cv2.split(cv2.cvtColor(picture, cv2.COLOR_RGB2HSV))
+        hue, saturation, mask = _vivid(picture, self.scenario.camera.noise)
         changed = cv2.cvtColor(cv2.absdiff(picture, last), cv2.COLOR_RGB2GRAY) > _NEW_COLOUR
-        mask = saturation > round(255 * _VIVID)
         planes = (saturation, changed, *self._relevances(hue))
         blobs = find_blobs(mask, min_area=self._least_area / self._stride**2, planes=planes)
         first, pitch = (self._stride // 2 + 0.5) * self.painter.pixel, self._stride * self.painter.pixel
@@ -68,12 +70,18 @@ class Eye:
         salience = _COLOUR_SALIENCE / 255 * blobs.means[:, 0] + _CHANGE_SALIENCE * blobs.means[:, 1]
         return Glance(mask, (first, first), pitch, found, salience)
 
+    def _stray(self, eccentricity: Map) -> Map:
+        """The σ that a fovea adds to that at its centre. Both lengths are in pixels."""
+        spec, pixel = self.scenario.spec, self.painter.pixel
+        growth = np.expm1(2 * np.minimum(eccentricity * pixel, spec.reach) / spec.sensor.falloff)
+        return np.asarray(np.sqrt(self.scenario.sensor.noise * growth) / pixel)
+
     def _find(self, picture: Frame, left: int, top: int) -> Array:
         camera, pixel = self.scenario.camera, self.painter.pixel
         if camera.noise:
             picture = cv2.GaussianBlur(picture, (3, 3), 0)
-        hue, saturation, _ = cv2.split(cv2.cvtColor(picture, cv2.COLOR_RGB2HSV))
-        blobs = find_blobs(saturation > round(255 * _VIVID), saturation, self._least_area, self._relevances(hue))
+        hue, saturation, mask = _vivid(picture, _NOISE_AFTER_BLUR * camera.noise)
+        blobs = find_blobs(mask, saturation, self._least_area, self._relevances(hue))
         found = as_detections(blobs, ((left + 0.5) * pixel, (top + 0.5) * pixel), pixel)
         if self._relevance is not None:
             found["relevance"] = blobs.means[:, -1]
@@ -81,6 +89,15 @@ class Eye:
 
     def _relevances(self, hue: Array) -> tuple[Array, ...]:
         return () if self._relevance is None else (cv2.LUT(hue, self._relevance),)
+
+
+def _vivid(picture: Frame, noise: float) -> tuple[Array, Array, Mask]:
+    """Hue, saturation, and where that is a target's. Noise saturates a dark pixel, so chroma must be high too."""
+    hue, saturation, value = cv2.split(cv2.cvtColor(picture, cv2.COLOR_RGB2HSV))
+    mask = saturation > round(255 * _VIVID)
+    if noise:
+        mask &= cv2.multiply(saturation, value, scale=1 / 255) > round(_ABOVE_NOISE * noise)
+    return hue, saturation, mask
 
 
 def _relevance_by_hue(scenario: Scenario) -> Array:

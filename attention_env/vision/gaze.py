@@ -1,5 +1,7 @@
 """Where the eye goes, and what it sees from there."""
 
+from collections.abc import Callable
+
 import cv2
 import numpy as np
 
@@ -8,6 +10,7 @@ from attention_env.vision.arrays import Array, Frame, Map, Shape, check_frame, r
 from attention_env.vision.contrast import pyramid
 
 _BLUR_LEVELS = 4
+_WARP_STEP = 4  # pixels
 
 
 def foveate(frame: Frame, gaze: tuple[float, float], radius: float, *, colour: bool = False) -> Frame:
@@ -32,6 +35,21 @@ def _blur_outwards(image: Array, gaze: tuple[float, float], radius: float) -> Ar
         weight = resize(np.exp(3 * np.minimum(depth + 1 - eccentricity, 0).clip(-20)), level.shape)
         seen = cv2.blendLinear(level, resize(seen, level.shape), weight, 1 - weight)
     return seen
+
+
+def disarray(frame: Frame, gaze: tuple[float, float], sigma: Callable[[Map], Map], rng: np.random.Generator) -> Frame:
+    """The frame under a smooth random warp: a point `d` pixels from the gaze strays by `sigma(d)` along each axis.
+
+    Blur leaves a centroid where it was. This is what makes places uncertain away from the fovea.
+    """
+    height, width = frame.shape[:2]
+    coarse = -(-height // _WARP_STEP), -(-width // _WARP_STEP)
+    # Two waves of random direction and phase have the same variance everywhere, which interpolated noise has not.
+    y, x = np.indices(coarse, np.float32) / max(coarse)
+    heading, phase = rng.uniform(0, 2 * np.pi, (2, 2, 2, 1, 1)).astype(np.float32)
+    waves = np.sin(2 * np.pi * (x * np.cos(heading) + y * np.sin(heading)) + phase).sum(axis=1)
+    across, down = (resize(wave, frame.shape) for wave in waves * sigma(_distances(coarse, frame.shape, gaze)))
+    return cv2.remap(frame, across, down, cv2.INTER_LINEAR | cv2.WARP_RELATIVE_MAP)
 
 
 class WinnerTakeAll:

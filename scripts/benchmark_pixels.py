@@ -1,0 +1,76 @@
+"""Time a pixel step against one full-frame Farnebäck flow and, given the data, `track` against MOG2. One thread."""
+
+import argparse
+import tempfile
+import time
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import cv2
+import gymnasium as gym
+import numpy as np
+from benchmark_vision import farneback_milliseconds
+from compare_perceptions import HARSH
+from score_vision import Mog2, detection_f1
+
+import attention_env
+from attention_env.live.run import track_frames
+from attention_env.media import open_frames
+
+CASES: dict[str, dict[str, Any]] = {
+    "three-straight": {"scenario": "three-straight"},
+    "occluders": {"scenario": "occluders"},
+    "occluders, harsh camera": {"scenario": "occluders", "camera": HARSH},
+    "occluders, with image": {"scenario": "occluders", "image": True},
+    "flocks (fovea)": {"scenario": "flocks"},
+    "plaza (fovea)": {"scenario": "plaza"},
+    "plaza, harsh, with image": {"scenario": "plaza", "camera": HARSH, "image": True},
+}
+ROUNDS = 3
+
+
+def step_milliseconds(**options: Any) -> float:
+    """Mean CPU time for a step of a single environment over one episode, its reset and the policy included."""
+    env = gym.make("attention_env/Attention-v0", perception="pixels", **options)
+    policy = attention_env.load_policy("max-uncertainty", env)
+    start, steps, truncated = time.process_time(), 0, False
+    observation, _ = env.reset(seed=0)
+    while not truncated:
+        observation, _, _, truncated, _ = env.step(policy.predict(observation)[0])
+        steps += 1
+    return 1000 * (time.process_time() - start) / steps
+
+
+def print_steps() -> None:
+    frames = [shot.frame for shot in islice(attention_env.film("occluders", camera=HARSH), 3)]
+    rounds = [
+        [farneback_milliseconds(frames), *(step_milliseconds(**options) for options in CASES.values())]
+        for _ in range(ROUNDS)
+    ]
+    medians = np.median(rounds, axis=0)
+    print(f"{'500x500':28}{'ms':>8}{'of the flow':>14}")
+    for name, cost in zip(["Farnebäck flow", *CASES], medians, strict=True):
+        print(f"  {name:26}{cost:8.2f}{f'1/{medians[0] / cost:.1f}':>14}")
+
+
+def print_tracking(data: Path) -> None:
+    video, truth = data / "video/pets09_s2l1.avi", data / "trajectories/mot/PETS09-S2L1/gt/gt.txt"
+    attention_env.Tracker(8, 8).look(frame=np.zeros((8, 8, 3), np.uint8))  # so that no compiling is timed
+    with tempfile.TemporaryDirectory() as folder:
+        start = time.process_time()
+        frames = track_frames(open_frames(video), Path(folder, "tracks.txt")).frames
+        rate = frames / (time.process_time() - start)
+    print(f"{'PETS09, decoding included':28}{'frames/s':>8}")
+    print(f"  {'track, no video':26}{rate:8.0f}")
+    print(f"  {'MOG2 blobs':26}{detection_f1(Mog2().centroids, video, truth, warm_up=20)[1]:8.0f}")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path, nargs="?", metavar="DATA_FOLDER", help="as docs/vision.md describes it")
+    data = parser.parse_args().data
+    cv2.setNumThreads(1)
+    print_steps()
+    if data:
+        print_tracking(data)
