@@ -90,7 +90,7 @@ def _check_exists(text: str | None) -> None:
     path = Path(text).expanduser()
     if path.suffix == ".py":
         raise InputError(f"Say which function, class or object of {text} is the policy, as FILE.py:NAME.")
-    if path.exists():
+    if path.exists() or text.startswith("sb3:"):
         return
     if ":" in text:
         import_named(text)

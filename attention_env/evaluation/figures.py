@@ -161,7 +161,7 @@ def consistency(panels: Panels) -> Figure:
 
 FIGURES: dict[str, Callable[[Panels], Figure | None]] = {
     each.__name__.replace("_", "-"): each
-    for each in (ranking, ratios, improvement, over_time, spread, attention, occlusion, consistency)
+    for each in (ranking, ratios, improvement, over_time, spread, consistency, occlusion, attention)
 }
 
 

@@ -27,6 +27,7 @@ class _Stake(Record):
     slot: int  # its track, or NOBODY
     error: float  # px²
     variance: float  # px² per axis, as the filter has it
+    merged: bool  # with another into one detection, which tells where neither is
 
 
 _STAKE = _Stake.dtype
@@ -54,11 +55,23 @@ def _weigh(model: Model, targets: Rows[Target], tracks: Rows[Track], stakes: Row
                 stake.slot, stake.error, stake.variance = slot, error, 0.5 * (track.x.pp + track.y.pp)
         if stake.slot != NOBODY:
             false[stake.slot] = False
+        stake.merged = not model.optics.labelled and _touches_another(targets, index)
+
+
+@kernel
+def _touches_another(targets: Rows[Target], index: int) -> bool:
+    target, touching = targets[index], 0
+    for other in targets:
+        apart = squared(other.x.position - target.x.position, other.y.position - target.y.position)
+        touching += other.visible and apart < (other.radius + target.radius) ** 2
+    return touching > 1  # it touches itself
 
 
 @kernel
 def _removed(model: Model, stake: _Stake, noise: float) -> float:
     """The squared error that a measurement of this variance is expected to remove."""
+    if stake.merged:
+        return 0.0
     if stake.slot == NOBODY:
         return 0.5 * model.cutoff**2 - 2.0 * noise
     gain = stake.variance / (stake.variance + noise)

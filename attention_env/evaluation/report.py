@@ -9,6 +9,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from attention_env.evaluation import tables
 from attention_env.evaluation.results import Results
+from attention_env.evaluation.setting import assignments
 from attention_env.evaluation.statistics import RESAMPLES
 from attention_env.output import printable
 
@@ -40,6 +41,7 @@ def report_page(results: Results, figures: dict[str, str]) -> str:
         worst=worst,
         summary=tables.summary_table(results),
         resamples=RESAMPLES,
+        changes=assignments(results.changes),
     )
 
 

@@ -106,7 +106,7 @@ class Results:
         return pd.DataFrame([asdict(row) for row in self.rows], columns=list(Row.__annotations__))
 
     def figure(self, name: str = "ranking") -> "Figure":
-        """One of: ranking, ratios, improvement, over-time, spread, attention, occlusion, consistency."""
+        """One of: ranking, ratios, improvement, over-time, spread, consistency, occlusion, attention."""
         from attention_env.evaluation.figures import draw
 
         if (figure := draw(self, name)) is None:

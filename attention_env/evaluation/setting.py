@@ -2,6 +2,7 @@
 
 import json
 import shlex
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -58,11 +59,14 @@ def plain(keys: Any) -> Any:
 def play_command(scenario: str, policy: str, seed: int, split: str, changes: dict[str, Any]) -> str:
     words = ["attention-env", "play", _not_an_option(scenario), "--policy", _not_an_option(policy), "--seed", str(seed)]
     words += ["--split", split] if split != "test" else []
+    return shlex.join([*words, *(word for each in assignments(changes) for word in ("--set", each))])
+
+
+def assignments(changes: dict[str, Any]) -> Iterator[str]:
+    """The changes as `--set` takes them."""
     for key, change in changes.items():
         parts = {f"{key}.{name}": part for name, part in change.items()} if isinstance(change, dict) else {key: change}
-        for name, value in parts.items():
-            words += ["--set", f"{name}={_toml(value)}"]
-    return shlex.join(words)
+        yield from (f"{name}={_toml(value)}" for name, value in parts.items())
 
 
 def _not_an_option(path: str) -> str:
