@@ -14,7 +14,7 @@ from attention_env.envs.batch import Batch
 from attention_env.evaluation.rows import Row
 from attention_env.vision.arrays import Array
 
-SCENARIOS = ("three-straight", "occluders", "manoeuvres", "search", "saccades", "flocks")
+SCENARIOS = ("three-straight", "three-crossing", "occluders", "manoeuvres", "search", "saccades", "flocks")
 POLICIES = ("random", "alternating", "max-uncertainty", "confidence-decay")
 HARSH = {"texture": 1, "illumination": 0.5, "noise": 10, "pan": 2}
 DISCS = 300

@@ -35,7 +35,7 @@ class Glance(NamedTuple):
 def as_detections(blobs: Blobs, origin: tuple[float, float], pitch: float) -> Array:
     """(n,) Detection in the scene's px, from a picture whose first pixel is centred on `origin`.
 
-    A variance is so far only what the blob's shape adds. Two merged discs, or one that is cut by an edge, are longer
+    A variance is so far only what the blob's shape tells. Two merged discs, or one that is cut by an edge, are longer
     than wide by about as much as their centroid is off.
     """
     found: Array = Detection.zeros(len(blobs))
@@ -64,7 +64,8 @@ def _measure(optics: Optics, gaze: Gaze, found: Rows[Detection], everywhere: boo
         eccentricity = 0.0 if everywhere else math.sqrt(squared(detection.x - gaze.x, detection.y - gaze.y))
         if (everywhere or not gaze.wasted) and eccentricity <= reach and count < len(glimpse.detections):
             glimpse.detections[count] = detection
-            glimpse.detections[count].variance += measurement_variance(optics, eccentricity)
+            # Not their sum: a fovea's rim also pulls a blob out of shape.
+            glimpse.detections[count].variance = max(detection.variance, measurement_variance(optics, eccentricity))
             count += 1
     glimpse.tally.detections = count
     if not (everywhere or optics.fovea):
