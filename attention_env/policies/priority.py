@@ -28,9 +28,9 @@ Amount = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 class PrioritySettings(Settings):
     """The first five give every rule a fair fight; at 0 and false, the rule is taken literally."""
 
-    min_visibility: Annotated[float, Field(ge=0, le=1)] = 0.5  # pass over tracks less likely than this to be in view
-    back_off: Amount = 2  # frames to wait after a miss, times the misses in a row
-    longest_wait: Amount = 12  # frames
+    min_visibility: Annotated[float, Field(ge=0, le=1)] = 0.1  # pass over tracks less likely than this to be in view
+    back_off: Amount = 1  # frames to wait after a miss, times the misses in a row
+    longest_wait: Amount = 4  # frames
     hold: bool = True  # keep a choice until the gaze arrives
     search_every: Amount = 4  # frames between searches, where a target can be new or lost
     staleness: Amount = 0.2  # in a search, how much a cell's neglect counts beside its saliency
