@@ -11,6 +11,7 @@ from attention_env.errors import InputError
 from attention_env.evaluation.players import PlayerLike, Wrapped
 from attention_env.policies import BASELINES
 from attention_env.policies.custom import import_named
+from attention_env.policies.loading import SB3_PREFIX
 from attention_env.scenario import GROUPS, Scenario, group, load_scenario
 from attention_env.settings import did_you_mean
 
@@ -92,7 +93,9 @@ def _check_exists(text: str | None) -> None:
         raise InputError(f"Say which function, class or object of {text} is the policy, as FILE.py:NAME.")
     if path.exists() or text.startswith("sb3:"):
         return
-    if ":" in text:
+    if text.startswith(SB3_PREFIX):
+        _check_exists(text.removeprefix(SB3_PREFIX).removesuffix(".zip") + ".zip")
+    elif ":" in text:
         import_named(text)
     elif path.suffix:
         raise InputError(f"{text}: there is no such file.")

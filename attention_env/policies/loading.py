@@ -14,11 +14,13 @@ from attention_env.policies.custom import adapt, import_named
 from attention_env.policies.lookahead import LookaheadPolicy, LookaheadSettings
 from attention_env.policies.priority import RULES, PriorityPolicy, PrioritySettings
 from attention_env.policies.protocol import Policy
+from attention_env.policies.trained import OnnxPolicy, load_sb3, read_model
 from attention_env.scenario import Scenario, Spec
 from attention_env.settings import Settings, did_you_mean, naming, read_toml
 
 PolicyLike: TypeAlias = Policy | Callable[..., Any] | str | os.PathLike[str]
 BASELINES = ("alternating", "max-uncertainty", "confidence-decay")
+SB3_PREFIX = "sb3:"
 
 HAND_WRITTEN: dict[str, tuple[Callable[..., Policy], type[Settings]]] = {
     **dict.fromkeys(RULES, (PriorityPolicy, PrioritySettings)),
@@ -40,21 +42,39 @@ class PolicyFile(Settings):
 def load_policy(policy: PolicyLike, env: Any, **settings: Any) -> Policy:
     """A policy for `env`: a single or vector environment, a `Scenario` or a `Spec`.
 
-    `policy` is a bundled name, a policy file, `module:name`, a function, a class or an object with `predict`.
+    `policy` is a bundled name, a policy file (TOML or ONNX), a training run's folder, `sb3:PATH`, `module:name`,
+    a function, a class or an object with `predict`.
     `settings` override a hand-written rule's own.
     """
     scenario_name, spec = _task_of(env)
     if isinstance(policy, str | os.PathLike):
         text, names = os.fspath(policy), bundled.names(bundled.POLICIES)
-        path = bundled.POLICIES / f"{text}.toml" if text in names else Path(text).expanduser()
+        path = policy_path(text)
         if path.suffix.lower() == ".toml":
             return _from_file(path, scenario_name, spec, settings)
-        if ":" not in text:
+        if text.startswith(SB3_PREFIX):
+            with naming(path := Path(text.removeprefix(SB3_PREFIX)).expanduser()):
+                policy = load_sb3(path)
+        elif path.suffix.lower() == ".onnx" or path.is_dir():
+            with naming(path):
+                policy = OnnxPolicy(path.stem, spec, read_model(path))
+        elif path.suffix.lower() == ".zip":
+            raise InputError(f"Loading a Stable-Baselines3 zip can run code. If you trust it, write {SB3_PREFIX}{text}")
+        elif ":" in text:
+            policy = import_named(text)
+        else:
             raise InputError(f"No policy is named '{text}': {did_you_mean(text, names)}")
-        policy = import_named(text)
     if settings:
         raise InputError(f"Only hand-written rules take settings, so {', '.join(settings)} cannot be applied.")
     return adapt(policy, spec)
+
+
+def policy_path(text: str) -> Path:
+    """The file that a bundled name stands for; any other text is itself a path."""
+    if text not in bundled.names(bundled.POLICIES):
+        return Path(text).expanduser()
+    weights = bundled.POLICIES / f"{text}.onnx"  # beside them, the TOML file is their recipe
+    return weights if weights.exists() else weights.with_suffix(".toml")
 
 
 def _from_file(path: Path, scenario_name: str, spec: Spec, overrides: dict[str, Any]) -> Policy:

@@ -1,0 +1,72 @@
+"""Everything that decides a training run."""
+
+import os
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+
+from attention_env import bundled
+from attention_env.scenario import GROUPS
+from attention_env.settings import Settings, naming, read_toml
+from attention_env.training.worlds import FAMILIES
+
+Share = Annotated[float, Field(ge=0, le=1)]
+Amount = Annotated[float, Field(ge=0, allow_inf_nan=False)]
+Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
+
+
+class Recipe(Settings):
+    """docs/training.md describes every key."""
+
+    format: Literal[1] = 1
+    description: str = ""
+    scenarios: tuple[str, ...] = ()  # names, groups, files or random families; one given twice gets twice the steps
+    changes: dict[str, Any] = Field(default_factory=dict)  # to every scenario
+    validate_on: tuple[str, ...] = ()  # by default, the scenarios
+    hide: tuple[str, ...] = ()
+    start_from: str | None = None
+    seed: Annotated[int, Field(ge=0, lt=2**63)] = 0
+    steps: Annotated[int, Field(ge=1)] | None = None
+    minutes: Positive | None = None
+    threads: Annotated[int, Field(ge=1, le=256)] | None = None
+
+    width: Annotated[int, Field(ge=8, le=1024)] = 64
+    shortlist: Annotated[int, Field(ge=1, le=1024)] = 4
+
+    scenes: Annotated[int, Field(ge=1, le=16_384)] = 256  # of each scenario
+    twins: Annotated[int, Field(ge=1, le=64)] = 4  # scenes that share a world and differ in their actions
+    horizon: Annotated[int, Field(ge=2, le=1024)] = 32  # frames a rollout
+    epochs: Annotated[int, Field(ge=1, le=100)] = 1
+    minibatch: Annotated[int, Field(ge=1)] = 1024
+    learning_rate: Positive = 6e-3
+    discount: Annotated[float, Field(ge=0, lt=1)] = 0.95
+    trace_decay: Share = 0.8
+    clip: Positive = 0.2
+    entropy: Amount = 0.01
+
+    validations: Annotated[int, Field(ge=1, le=10_000)] = 10
+    validation_episodes: Annotated[int, Field(ge=2, le=100_000)] = 64
+
+
+def read_recipe(source: str | os.PathLike[str]) -> Recipe:
+    """From a TOML file, or "learned" for the shipped policy's."""
+    path = bundled.POLICIES / "learned.toml" if source == "learned" else Path(source).expanduser()
+    values = read_toml(path)
+    with naming(path):
+        return Recipe(**anchored(values, path.parent))
+
+
+def anchored(values: dict[str, Any], folder: Path) -> dict[str, Any]:
+    """Keys of a recipe, with the files that they name made absolute, so that a run resumes from anywhere."""
+    names = {*GROUPS, *FAMILIES, *bundled.names(bundled.SCENARIOS), *bundled.names(bundled.POLICIES)}
+
+    def anchor(value: Any) -> Any:
+        if isinstance(value, list | tuple):
+            return [anchor(each) for each in value]
+        if not isinstance(value, str | os.PathLike) or value in names:
+            return value
+        path = folder / Path(value).expanduser()
+        return str(path.resolve()) if path.exists() else os.fspath(value)
+
+    return values | {key: anchor(values[key]) for key in values.keys() & {"scenarios", "validate_on", "start_from"}}
