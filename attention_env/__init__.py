@@ -49,7 +49,7 @@ _HOMES = {
     "save_scenario": "scenario",
     "score_episodes": "evaluation",
 }
-_PACKAGES = ("scenario", "vision")
+_PACKAGES = ("scenario", "training", "vision")
 
 
 def __getattr__(name: str) -> Any:

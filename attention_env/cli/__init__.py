@@ -15,6 +15,7 @@ COMMANDS = (
     "compare",
     "list",
     "play",
+    "train",
     "saliency",
     "track",
 )

@@ -2,7 +2,7 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from cyclopts import Parameter
 
@@ -53,31 +53,32 @@ def command(
     cluster
         The address of a Dask scheduler to train them on instead.
     """
-    from attention_env import training
-    from attention_env.errors import InputError
+    from attention_env.errors import InputError, needing_extra
     from attention_env.evaluation.sweep import Failure
     from attention_env.scenario.changes import parse_changes
 
-    train, train_seeds = training.train, training.train_seeds  # names the extra, if that is missing
-    from attention_env.training.display import live_display, outcome
+    with needing_extra("train"):
+        from attention_env.training import Recipe, train, train_seeds
+        from attention_env.training.display import live_display, outcome
 
-    asked = parse_changes(settings or (), {"steps": steps, "minutes": minutes, "start_from": start_from, "hide": hide})
-    training.Recipe(**asked)  # so that a slip in a key cannot be taken for one of the options below
+    several = seeds if seeds and len(seeds) > 1 else None
+    flags = {"steps": steps, "minutes": minutes, "start_from": start_from, "hide": hide, "seed": seeds and seeds[0]}
+    asked: dict[str, Any] = {"scenarios": scenarios} | parse_changes(settings or (), flags, Recipe)
     asked |= {"out": out, "recipe": recipe, "resume": resume, "overwrite": overwrite}
-    seeds, failures = seeds or [asked.get("seed")], []  # type: ignore[list-item]
+    failures = []
     try:
-        if len(seeds) == 1 and not cluster:
+        if several or cluster:
+            for folder, result in train_seeds(
+                seeds=several or [asked.get("seed", 0)], jobs=jobs, cluster=cluster, **asked
+            ):
+                if isinstance(result, Failure):
+                    failures.append(f"{folder} failed: {result.message}")
+                else:
+                    print(outcome(folder, result), flush=True)
+        else:
             with live_display() as report:
-                progress = train(scenarios, report=report, **asked | {"seed": seeds[0]})
+                progress = train(report=report, **asked)
             print(outcome(out, progress))
-            return
-        for folder, result in train_seeds(
-            scenarios, seeds=[s or 0 for s in seeds], jobs=jobs, cluster=cluster, **asked
-        ):
-            if isinstance(result, Failure):
-                failures.append(f"{folder} failed: {result.message}")
-            else:
-                print(outcome(folder, result), flush=True)
     except KeyboardInterrupt:
         print("attention-env: stopped. To go on, repeat the command with --resume.", file=sys.stderr)
         sys.exit(130)

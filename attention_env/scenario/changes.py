@@ -7,16 +7,18 @@ from typing import Any
 
 from attention_env.errors import InputError
 from attention_env.scenario.model import Scenario
-from attention_env.settings import did_you_mean
+from attention_env.settings import Settings, did_you_mean
 
 
-def parse_changes(assignments: Iterable[str], given: Mapping[str, Any]) -> dict[str, Any]:
+def parse_changes(
+    assignments: Iterable[str], given: Mapping[str, Any], kind: type[Settings] = Scenario
+) -> dict[str, Any]:
     """What `load_scenario` takes, from texts such as `targets[0].speed=[1, 2]` and the `given` values but None."""
     changes: dict[str, Any] = {}
     for key, value in [*map(_assignment, assignments), *(pair for pair in given.items() if pair[1] is not None)]:
         *parents, last = parts = re.split(r"[.\[]", key.replace("]", "").replace("-", "_"))
-        if parts[0] not in Scenario.model_fields:
-            raise InputError(f"unknown key '{key}': {did_you_mean(parts[0], list(Scenario.model_fields))}")
+        if parts[0] not in kind.model_fields:
+            raise InputError(f"unknown key '{key}': {did_you_mean(parts[0], list(kind.model_fields))}")
         table = changes
         for parent in parents:
             if not isinstance(table := table.setdefault(parent, {}), dict):

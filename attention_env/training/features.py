@@ -15,10 +15,14 @@ from attention_env.observer.layout import COLUMNS, ROOTED, SQUASHED, TYPICAL, co
 from attention_env.policies.trained import cell_centres
 from attention_env.scenario import Scene
 
-TRACK_COLUMNS = (
-    *("since_seen", "since_looked", "misses", "age", "detections", "surprise", "radius", "relevance", "pursued"),
-    *("visibility", "visibility_in_2", "visibility_in_6", "confidence", "overlap", "recent_overlap"),
-)
+# Columns that are passed on as they are, but tripled and less their usual value.
+TRACK_COLUMNS = {
+    **dict.fromkeys(("misses", "pursued"), 0.0),
+    **dict.fromkeys(("since_seen", "since_looked", "surprise", "relevance"), 1.0),
+    **dict.fromkeys(("radius", "confidence"), 1.5),
+    **dict.fromkeys(("age", "detections", "overlap", "recent_overlap"), 2.2),
+    **dict.fromkeys(("visibility", "visibility_in_2", "visibility_in_6"), 2.7),
+}
 GAZE_COLUMNS = (
     *("travelling", "since_search", "speed_limit", "reach", "attended_reach", "falloff", "noise"),
     *("periphery", "labelled", "cutoff"),
@@ -30,6 +34,7 @@ LINKS = 3
 _FAR = 1e4  # px: beyond anything that matters, and safe to square
 _USUAL_COUNT = 12.0  # tracks
 _TABLES = {key: torch.from_numpy(table)[..., None] for key, table in codes(Scene())._asdict().items()}
+_ROOTED = {key: table[ROOTED, :, 0].bool().tolist() for key, table in _TABLES.items()}
 
 
 class Features(NamedTuple):
@@ -72,7 +77,7 @@ def describe(observation: Mapping[str, Tensor], grid: Grid, shortlist: int) -> F
         x, y = torch.cat([x, cell_x], 1), torch.cat([y, cell_y], 1)
         values, allowed = torch.cat([values, cell_values], 2), torch.cat([allowed, real], 1)
 
-    of_track = [getattr(coded, name) for name in TRACK_COLUMNS]
+    of_track = [3 * getattr(coded, name) - usual for name, usual in TRACK_COLUMNS.items()]
     of_track += _uncertainty(track, mask, count, variance, doubt, suspected) + _company(track, mask, boxes)
     of_place, links = _reach(x, y, gaze, track, mask, count, suspected)
     wall = torch.minimum(gaze.width / 2 - x.abs(), gaze.height / 2 - y.abs())
@@ -91,9 +96,6 @@ def _columns(key: str, rows: Tensor) -> tuple[SimpleNamespace, SimpleNamespace]:
     pairs = zip(COLUMNS[key], plain.unbind(0), _ROOTED[key], strict=True)
     decoded = {name: value * value.abs() if rooted else value for name, value, rooted in pairs}
     return SimpleNamespace(**dict(zip(COLUMNS[key], coded.unbind(0), strict=True))), SimpleNamespace(**decoded)
-
-
-_ROOTED = {key: table[ROOTED, :, 0].bool().tolist() for key, table in _TABLES.items()}
 
 
 def _uncertainty(

@@ -1,7 +1,7 @@
 """Proximal policy optimisation (Schulman et al. 2017), with three changes that cut the noise of its gradient.
 
 - The critic sees the truth, and values each track apart, so that a frame teaches it once for every track.
-- Twin scenes share a world. What befalls them all, such as a sudden turn, is taken out of their advantages.
+- Large errors count for less than their square at first, and for nearly all of it by the end.
 - Advantages are scaled world by world, so that hard worlds do not drown easy ones.
 """
 
@@ -19,6 +19,7 @@ from attention_env.training.recipe import Recipe
 from attention_env.training.rollout import WORLDS, Troupe
 
 _TYPICAL_LOG_ERROR = 3.0
+_KNEE = 20.0  # px²: smaller errors always count in full
 
 
 class Critic(nn.Module):
@@ -71,7 +72,8 @@ class Learner:
         for optimiser in self.optimisers.values():
             optimiser.param_groups[0]["lr"] = recipe.learning_rate * min(1.0, max(1.5 * (1 - progress), 0.02))
         self.network.requires_grad_(not critic_only)
-        rollouts = [self._roll(troupe) for troupe in troupes]
+        power = recipe.first_power + progress * (recipe.last_power - recipe.first_power)
+        rollouts = [self._roll(troupe, power) for troupe in troupes]
         together = max(round(recipe.minibatch / fmean(troupe.size for troupe in troupes)), 1)
         totals, count = torch.zeros(3), 0
         for _ in range(recipe.epochs):
@@ -91,7 +93,7 @@ class Learner:
         return dict(zip(("entropy", "divergence", "critic_loss"), (totals / count).tolist(), strict=True))
 
     @torch.no_grad()
-    def _roll(self, troupe: Troupe) -> list[Frame]:
+    def _roll(self, troupe: Troupe, power: float) -> list[Frame]:
         seen, values, costs, endings = [], [], [], []
         for frame in range(self.recipe.horizon + 1):
             features = self.network.describe(troupe.observation, troupe.grid, searches=troupe.spec.action != "target")
@@ -106,7 +108,7 @@ class Learner:
                 looks = torch.cat([slots, features.cells + troupe.spec.slots], 1).gather(1, choice)
                 cost, ended = troupe.step(looks[:, 0].numpy())
                 seen.append((features, hindsight, choice, log_chances.gather(1, choice)[:, 0]))
-                costs.append(cost)
+                costs.append(_KNEE * ((1 + cost / _KNEE) ** power - 1) / power)
                 endings.append(ended)
         lessons = zip(*self._judge(torch.stack(values), torch.stack(costs), torch.stack(endings), troupe), strict=True)
         return [Frame(*what, *lesson) for what, lesson in zip(seen, lessons, strict=True)]
@@ -128,12 +130,8 @@ class Learner:
             means = spell.flatten().bincount(means) / spell.flatten().bincount().clamp(min=1)
             return means[spell].repeat_interleave(troupe.each, 1)
 
-        advantages = -excess.sum(2).reshape(frames, -1, troupe.twins)
-        if troupe.twins > 1:
-            advantages = advantages - advantages.mean(2, keepdim=True)
-        else:
-            advantages = advantages.flatten(1) - spell_mean(advantages)
-        advantages = advantages.flatten(1) / (spell_mean(advantages.square()).sqrt() + 1e-8)
+        advantages = spell_mean(excess.sum(2)) - excess.sum(2)
+        advantages /= spell_mean(advantages.square()).sqrt() + 1e-8
         weights = (values[:-1] > 0) * goes_on / (spell_mean((targets + values[:-1]).sum(2) / 2)[..., None] + 1e-3)
         return advantages, targets, weights
 
@@ -146,7 +144,7 @@ class Learner:
         entropy = -(log_chances.clamp(min=-30).exp() * log_chances.clamp(min=-30)).sum(1).mean()
         informed, blind = self.critic(summary, frame.features.mask, frame.hindsight)
         misfit = _deviance(informed, frame)
-        loss = 0.5 * (misfit + _deviance(blind, frame)) - gain - exploration * entropy
+        loss = 0.5 * (misfit + 0.5 * _deviance(blind, frame)) - gain - exploration * entropy
         return loss, torch.stack([entropy, (ratio - 1 - change).mean(), misfit]).detach()
 
 

@@ -14,6 +14,7 @@ from attention_env.training.worlds import FAMILIES
 Share = Annotated[float, Field(ge=0, le=1)]
 Amount = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
+Power = Annotated[float, Field(ge=0.1, le=1)]
 
 
 class Recipe(Settings):
@@ -35,15 +36,16 @@ class Recipe(Settings):
     shortlist: Annotated[int, Field(ge=1, le=1024)] = 4
 
     scenes: Annotated[int, Field(ge=1, le=16_384)] = 256  # of each scenario
-    twins: Annotated[int, Field(ge=1, le=64)] = 4  # scenes that share a world and differ in their actions
-    horizon: Annotated[int, Field(ge=2, le=1024)] = 32  # frames a rollout
+    horizon: Annotated[int, Field(ge=2, le=1024)] = 16  # frames a rollout
     epochs: Annotated[int, Field(ge=1, le=100)] = 1
-    minibatch: Annotated[int, Field(ge=1)] = 1024
+    minibatch: Annotated[int, Field(ge=1)] = 512
     learning_rate: Positive = 6e-3
     discount: Annotated[float, Field(ge=0, lt=1)] = 0.95
-    trace_decay: Share = 0.8
+    trace_decay: Share = 0.5
     clip: Positive = 0.2
     entropy: Amount = 0.01
+    first_power: Power = 0.5
+    last_power: Power = 0.7
 
     validations: Annotated[int, Field(ge=1, le=10_000)] = 10
     validation_episodes: Annotated[int, Field(ge=2, le=100_000)] = 64

@@ -26,11 +26,11 @@ _FLOORS = torch.tensor([0.3, 0.3, 1.0, 1e-3, 1.0, 1.0])  # of the columns of hin
 class Troupe:
     """A few batches side by side. Each runs one scenario for one episode, and then draws the next from `source`."""
 
-    def __init__(self, source: Source, scenes: int, twins: int, generator: np.random.Generator) -> None:
-        self.source, self.twins, self.generator = source, twins, generator
+    def __init__(self, source: Source, scenes: int, generator: np.random.Generator) -> None:
+        self.source, self.generator = source, generator
         slots = source(generator).spec.slots
         scenes = min(scenes, scenes * _USUAL_SLOTS**2 // slots**2)
-        self.each = twins * max(scenes // (WORLDS * twins), 1)
+        self.each = max(scenes // WORLDS, 1)
         self.size = WORLDS * self.each
         self.batches = [self._new_batch(None) for _ in range(WORLDS)]
         self.spec = self.batches[0].spec
@@ -77,7 +77,7 @@ class Troupe:
     def _new_batch(self, last: Batch | None) -> Batch:
         scenario = self.source(self.generator)
         batch = last if last and last.scenario is scenario else Batch(scenario, self.each, "train", threads=1)
-        batch.seed(self.generator.integers(2**63, size=self.each // self.twins).repeat(self.twins).tolist())
+        batch.seed(int(self.generator.integers(2**62)))
         return batch
 
     def _begin(self, world: int) -> None:

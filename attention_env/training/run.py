@@ -58,7 +58,7 @@ class Run:
         if self._resumes:
             self._load()
         generator = np.random.default_rng([recipe.seed, self.progress.steps])
-        self.troupes = [Troupe(source, recipe.scenes, recipe.twins, generator) for source in course.sources]
+        self.troupes = [Troupe(source, recipe.scenes, generator) for source in course.sources]
         self.examiner = Examiner(course)
 
     def finish(self, report: Reporter) -> Progress:
