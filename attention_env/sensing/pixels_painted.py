@@ -5,6 +5,7 @@ import math
 import cv2
 import numpy as np
 
+from attention_env.errors import InputError
 from attention_env.scenario import COLOURS, Scenario
 from attention_env.sensing.pixels import Glance, as_detections
 from attention_env.vision.arrays import Array, Frame, Map, Mask
@@ -28,6 +29,15 @@ class Eye:
 
     def __init__(self, scenario: Scenario) -> None:
         self.scenario, self.painter = scenario, Painter(scenario)
+        if (
+            scenario.perception == "pixels"
+            and scenario.most_targets
+            and self.painter.largest_radius < self.painter.pixel
+        ):
+            raise InputError(
+                f"{scenario.name}: no target can be seen, since one pixel spans {self.painter.pixel:.3g} px, more than "
+                "any radius. Make the targets larger, or raise 'camera.resolution'."
+            )
         radius = self.painter.smallest_radius / self.painter.pixel
         self._least_area = _SPECK * math.pi * radius**2
         self._stride = max(

@@ -171,3 +171,8 @@ def test_the_image_is_sharpest_at_the_gaze(perception):
 def test_a_bad_image_size_is_refused(image):
     with pytest.raises(InputError, match="36 to 1024"):
         make("occluders", image=image)
+
+
+def test_targets_too_small_to_see_are_refused():
+    with pytest.raises(InputError, match="no target can be seen"):
+        make("occluders", camera={"resolution": 16}).reset()
