@@ -97,7 +97,7 @@ class Tracker:
         found, reached = seen.found.copy(), new_glimpses(1, 0, 0, len(boxes))
         found["label"] = np.arange(len(found))
         measure(self._observer.model["optics"], self._observer.belief.gaze, found, False, reached, 0)
-        return boxes.take(reached.detections["label"][0, : reached.tally["detections"][0]], axis=0)
+        return np.asarray(boxes[reached.detections["label"][0, : reached.tally["detections"][0]]])
 
     def update(self, detections: ArrayLike | None, origin: ArrayLike = (0, 0)) -> list[Track]:
         """Hand back all that the look found, as rows of (x, y) or (left, top, right, bottom) counted from `origin`.
