@@ -20,6 +20,7 @@ _LONGEST_STEP = 1e6  # frames
 _POINT_RADIUS = 0.015  # of the frame's longer side: the footprint of a detection that has no size
 _FILL = 0.6  # the share of its box that an object covers
 _CENTRE_SIGMA = 0.2  # radii: the larger an object, the less sure its centre
+_NEGLECT_SALIENCE, _NEGLECTED_AFTER = 0.8, 4.0  # that of a newcomer; frames
 _SIZE_RATE = 0.4  # the weight of the newest box in a track's size
 
 
@@ -78,6 +79,9 @@ class Tracker:
         self._moving = None if frame is None else self._eye.glance(frame)
         if self._moving:
             read_periphery(self._moving[0], observer.model["grid"], observer.belief.footprints[0], overlap, saliency)
+        else:  # a blank map would tell a policy that there is nothing to search for
+            waited = observer.belief.unvisited[0]
+            saliency[waited.argmax()] = _NEGLECT_SALIENCE * (waited.max() > _NEGLECTED_AFTER)
         action, self._policy_state = self.policy.predict(
             observer.observe(overlap, saliency), self._policy_state, np.array([self._starting]), True
         )
