@@ -72,9 +72,11 @@ def _weigh_evidence(assume: Assumptions, model: Model, seen: Seen, track: TrackR
     """
     age, temper = track.since_seen, max(track.surprise, 0.05) ** assume.temper
     jolt = assume.jolt * squared(track.innovation_x, track.innovation_y) * age**2
-    calm = math.sqrt(assume.calm * temper * (track.var_x + track.var_y) + jolt)
+    variance = track.var_x + track.var_y
+    calm_share = 1.0 if track.detections < 1.5 else assume.calm  # a velocity prior allows for no turns
+    calm = math.sqrt(calm_share * temper * variance + jolt)
     turned = 1.0 - math.exp(-assume.turn_rate * temper * age)
-    swerve = assume.turn_size * math.hypot(track.vx, track.vy) * age
+    swerve = assume.turn_size * max(math.hypot(track.vx, track.vy) * age, 2.0 * math.sqrt(variance))
     # The predicted visibility without the scenery's part, which each hypothesis has its own of.
     uncovered = min((track.visibility + 0.05) / (_clear(model, seen, track, 0.0, math.sqrt(track.var_x)) + 0.05), 1.0)
     if track.misses > 0:
@@ -128,10 +130,13 @@ def _likelihood(assume: Assumptions, model: Model, track: TrackRow, now: float, 
 def _duration(assume: Assumptions, model: Model, seen: Seen, track: TrackRow) -> float:
     """For how many frames' worth an error would last and grow if left now. It is long just before a target hides."""
     growth = (track.cov_x_vx + track.cov_y_vy) / max(track.var_x + track.var_y, 1e-12)
+    # A target that is in view although its track says otherwise is not about to hide.
+    on_course = track.visibility * track.recent_overlap * (track.misses < 0.5)
     frames, unseen, stays_unseen = 1.0, 1.0, math.exp(-_STRIDE * assume.revisit)
     for ahead in range(1, _HORIZON, _STRIDE):
         sigma = math.sqrt(track.var_x) * (1.0 + abs(growth) * ahead)
-        unseen *= 1.0 - (1.0 - stays_unseen) * _clear(model, seen, track, ahead, 0.7 * sigma)
+        hides = on_course * (1.0 - _clear(model, seen, track, ahead, 0.7 * sigma))
+        unseen *= stays_unseen + hides * (1.0 - stays_unseen)
         frames += _STRIDE * unseen * (1.0 + growth * ahead) ** 2
         if unseen < 0.01:
             break

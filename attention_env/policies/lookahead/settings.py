@@ -19,11 +19,11 @@ class LookaheadSettings(Settings):
     temper: Amount = 0.25  # the power of a track's surprise by which both of those grow
     jolt: Amount = 0.008  # the velocity error left by the last correction, per px² of its innovation
     coincidence: Positive = 0.008  # the likelihood of an overlap that has nothing to do with the track
-    back_off: Positive = 4  # frames for a missed target to come back into view
+    back_off: Positive = 12  # frames for a missed target to come back into view
 
     # What a look is worth.
-    revisit: Positive = 0.15  # the rate, per frame in view, at which a track will be seen anyway
-    patience: Amount = 0.25  # the power of the time since a track was seen by which its worth grows
+    revisit: Positive = 0.3  # the rate, per frame in view, at which a track will be seen anyway
+    patience: Amount = 0.5  # the power of the time since a track was seen by which its worth grows
     vanishing: Amount = 0.01  # unlabelled targets that vanish, a frame
     ghost_worth: Amount = 0.5  # of clearing a false track, in the cost of a frame of it
     discovery_worth: Amount = 8  # of finding a target, in the cost of a frame of missing it
