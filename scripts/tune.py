@@ -32,7 +32,7 @@ def knobs(rule, spec):
     limited, unlabelled = spec.sensor.gaze_speed < float("inf"), not spec.sensor.labelled
     if rule == "lookahead":
         names = ["revisit", "patience", "calm", "turn_rate", "turn_size", "temper", "jolt", "coincidence", "back_off"]
-        names += ["discovery_worth", "ghost_worth", "vanishing", "salient", "neglect"] * unlabelled
+        names += ["discovery_worth", "ghost_worth", "vanishing", "salient", "neglect", "calm_at_first"] * unlabelled
         return names + ["blur"] * (spec.sensor.kind == "fovea") + ["impatience", "pull", "pull_range"] * limited
     names = ["search_every", "staleness"] * unlabelled + ["back_off", "longest_wait"] + ["hold"] * limited
     names += ["min_visibility"] * spec.scene.occlusion + ["measure"] * (rule == "max-uncertainty")

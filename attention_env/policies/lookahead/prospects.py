@@ -73,7 +73,7 @@ def _weigh_evidence(assume: Assumptions, model: Model, seen: Seen, track: TrackR
     age, temper = track.since_seen, max(track.surprise, 0.05) ** assume.temper
     jolt = assume.jolt * squared(track.innovation_x, track.innovation_y) * age**2
     variance = track.var_x + track.var_y
-    calm_share = 1.0 if track.detections < 1.5 else assume.calm  # a velocity prior allows for no turns
+    calm_share = assume.calm_at_first if track.detections < 1.5 else assume.calm
     calm = math.sqrt(calm_share * temper * variance + jolt)
     turned = 1.0 - math.exp(-assume.turn_rate * temper * age)
     swerve = assume.turn_size * max(math.hypot(track.vx, track.vy) * age, 2.0 * math.sqrt(variance))

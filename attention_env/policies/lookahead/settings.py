@@ -14,6 +14,7 @@ Positive = Annotated[float, Field(ge=1e-6, le=1e6)]
 class LookaheadSettings(Settings):
     # How far a track may have strayed.
     calm: Positive = 0.25  # its squared error if it has not turned, as a share of the filter's variance
+    calm_at_first: Positive = 1  # the same after one detection, when the variance is the prior's
     turn_rate: Amount = 0.005  # turns a frame
     turn_size: Positive = 1.5  # the change of velocity in a turn, as a multiple of the speed
     temper: Amount = 0.25  # the power of a track's surprise by which both of those grow
@@ -43,6 +44,7 @@ class Assumptions(Record):
     """`LookaheadSettings`, as kernels read them."""
 
     calm: float
+    calm_at_first: float
     turn_rate: float
     turn_size: float
     temper: float
