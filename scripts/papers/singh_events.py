@@ -1,0 +1,159 @@
+"""Singh, Maji and Mukerjee, Table 1: frames from each event to the first fixation on its object."""
+
+from argparse import Namespace
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+import cv2
+import numpy as np
+from matplotlib.figure import Figure
+from presenting import BLUE, ORANGE, add_legend, options, present, print_table, sheet
+
+from attention_env import Scenario, film, load_policy, load_scenario, vision
+from attention_env.envs.batch import Batch
+from attention_env.envs.scoring import Score
+from attention_env.evaluation.panels import FAINT, GREY, INK
+from attention_env.evaluation.scenes import Scenes
+from attention_env.jit import Array
+from attention_env.observer.observation import Observation
+from attention_env.scenario import Split
+
+IN_TIME = 18  # frames: the slowest response of the paper's people
+MODEL = "saliency-confidence"
+# Chosen on two validation seeds. The map already favours red, so relevance is not counted a second time.
+OBSERVERS: dict[str, tuple[str, dict[str, Any]]] = {
+    MODEL: (MODEL, {"relevance_weight": 0, "doubt_weight": 4, "back_off": 8}),
+    f"{MODEL}, default settings": (MODEL, {}),
+    "alternating": ("alternating", {"back_off": 8}),  # a control: the same search, and then each track in turn
+}
+NIL = np.inf  # the event did not move the gaze
+PAPER = {  # the delays of Table 1, in the order of the events
+    "person 1": (0, 2, 1, 7, 12, 1, 1, 2, 2, 6, NIL, 1, 5, 8, NIL),
+    "person 2": (0, 15, 6, 7, 12, 2, 1, 2, 2, 6, NIL, 1, 5, 8, 9),
+    "person 3": (0, 18, 5, NIL, 4, 7, 4, 2, 5, 2, NIL, 7, 3, 4, 3),
+    "paper's model": (0, 0, 1, 1, 1, 6, 1, 1, 5, 1, 1, 0, 1, 1, 4),
+}
+_NEIGHBOURS = np.ones((7, 7), np.uint8)  # pixels of the map: a little more than an object
+
+
+class Event(NamedTuple):
+    frame: int
+    target: int
+    name: str
+
+
+def events_of(scenario: Scenario) -> list[Event]:
+    events = []
+    for target, kind in enumerate(scenario.targets):
+        events.append(Event(int(kind.born.low), target, f"{kind.colour[0]} appears"))
+        events += [Event(int(each.frame.low), target, f"{kind.colour[0]} turns {each.colour}") for each in kind.changes]
+    return sorted(event for event in events if event.frame < scenario.frames)
+
+
+def conspicuity_cells(scenario: Scenario, seed: int, split: Split) -> Array:
+    """(frames, cells): each cell's highest peak of the paper's map, with red as the task. It reads only pictures."""
+    model, (columns, rows) = vision.saliency_model("conspicuity", target="red"), scenario.scene.grid
+    cells = []
+    for shot in film(scenario, seed, split=split):
+        saliency = model.coarse(shot.frame)
+        peaks = saliency * (saliency >= cv2.dilate(saliency, _NEIGHBOURS))  # or an object's halo would draw searches
+        for axis, count in enumerate((rows, columns)):
+            peaks = np.maximum.reduceat(peaks, np.rint(np.arange(count) * peaks.shape[axis] / count).astype(int), axis)
+        cells.append(peaks.ravel())
+    return np.array(cells)
+
+
+def fixations(scenario: Scenario, observer: str, cells: Array, split: Split) -> Array:
+    """(seeds, frames, targets): px from the gaze to the true centre of the object that is fixated, else infinity.
+
+    The policy must have chosen that object's track, and the look must have measured it. A search that lands beside
+    it, or a measurement of it during a look at another, does not count. `cells` is each seed's saliency.
+    """
+    policy, settings = OBSERVERS[observer]
+    batch = Batch(scenario, len(cells), split, threads=1)
+    scenes, chooser, fixated = Scenes(batch, range(len(cells))), load_policy(policy, scenario, **settings), []
+    batch.watched = True
+    for saliency in cells.swapaxes(0, 1):
+        batch.state.glimpse.saliency[:] = saliency
+        batch.observe(Observation(**scenes.observation))
+        scenes.step(chooser.predict(scenes.observation)[0], Score.zeros(len(cells)))
+        seen, slots = batch.moment.truth(), batch.state.pairs["slot"]
+        chosen = (slots >= 0) & (slots == batch.moment.gaze["attended"][:, None])
+        measured = np.take_along_axis(seen["measured"], slots.clip(0), 1)
+        distance = np.linalg.norm(seen["truth"] - seen["gaze"][:, None], axis=-1)
+        fixated.append(np.where(chosen & measured, distance, np.inf))
+    return np.stack(fixated, axis=1)
+
+
+def delays(fixated: Array, events: Iterable[Event]) -> Array:
+    """(seeds, events) in frames: 0 for a fixation in the event's own frame, and infinite if there never is one."""
+    after = [fixated[:, event.frame :, event.target] for event in events]
+    return np.column_stack([np.where(each.any(axis=1), each.argmax(axis=1), np.inf) for each in after])
+
+
+def draw(events: list[Event], ours: Array) -> Figure:
+    figure, ((axes,),) = sheet(1, 1, (8.6, 2.9))
+    people = np.array([own for name, own in PAPER.items() if "person" in name])
+    looks = {
+        "the three people": (people, {"color": GREY, "marker": "o", "markerfacecolor": "none"}),
+        "the paper's model": (np.array([PAPER["paper's model"]]), {"color": ORANGE, "marker": "D"}),
+        f"ours, {len(ours)} seeds": (ours, {"color": BLUE, "marker": "o"}),
+    }
+    looks = {name: (found, look | {"linestyle": "", "markersize": 3.6}) for name, (found, look) in looks.items()}
+    slowest = max(ours[np.isfinite(ours)].max(initial=0), IN_TIME)
+    never = 1.3 * slowest
+    for side, (found, look) in zip((-0.3, -0.03, 0.26), looks.values(), strict=True):
+        nudges = 0.25 * (np.arange(len(found)) - (len(found) - 1) / 2) / len(found)
+        axes.plot(np.arange(len(events)) + side + nudges[:, None], np.minimum(found, never), **look)
+    for place in range(0, len(events), 2):
+        axes.axvspan(place - 0.5, place + 0.5, color=FAINT, alpha=0.45, linewidth=0, zorder=0)
+    limit = {"color": INK, "linewidth": 0.6, "linestyle": "--"}
+    axes.axhline(IN_TIME, **limit)
+    axes.set_yscale("symlog", linthresh=IN_TIME, linscale=2)
+    ticks = [tick for tick in (0, 6, 12, 18, 30, 60, 120, 300, 600) if tick <= slowest]
+    axes.set_yticks([*ticks, never], [*map(str, ticks), "never"])
+    axes.minorticks_off()
+    axes.set_xticks(range(len(events)), ["{}\n{}\n{}".format(e.frame, *e.name.split(" ", 1)) for e in events], size=7)
+    axes.set(
+        xlim=(-0.5, len(events) - 0.5),
+        ylim=(-1, 1.2 * never),
+        xlabel="event and its frame",
+        ylabel="delay to fixation (frames)",
+    )
+    add_legend(figure, {name: look for name, (_, look) in looks.items()} | {f"{IN_TIME} frames": limit})
+    return figure
+
+
+def experiment(arguments: Namespace) -> list[Figure]:
+    scenario = load_scenario("events", perception="pixels")
+    events = events_of(scenario)
+    cells = np.array([conspicuity_cells(scenario, seed, arguments.split) for seed in range(arguments.episodes)])
+    fovea, radius = scenario.sensor.falloff, scenario.targets[0].radius.low
+    distances = {name: fixations(scenario, name, cells, arguments.split) for name in OBSERVERS}
+    ours = {name: delays(own <= fovea, events) for name, own in distances.items()}
+    ours[f"{MODEL}, within {radius:g} px"] = delays(distances[MODEL] <= radius, events)
+    everyone = {name: np.array([own]) for name, own in PAPER.items()} | ours
+
+    def each_seed(found: Array) -> str:
+        return " ".join(f"{delay:.0f}" if np.isfinite(delay) else "never" for delay in found)
+
+    def totals(found: Array) -> list[str]:
+        seen = found[np.isfinite(found)]
+        middle = [f"{seen.mean():.1f}", f"{np.median(seen):g}", f"{seen.max():.0f}"] if len(seen) else ["none"] * 3
+        return [f"{(found <= IN_TIME).sum()} of {found.size}", str(found.size - len(seen)), *middle]
+
+    print_table(
+        f"Frames from the event until the gaze is aimed at its object and lands within {fovea:g} px, for each seed.",
+        ("Frame", "Event", *PAPER, MODEL),
+        ([e.frame, e.name, *(each_seed(everyone[n][:, i]) for n in (*PAPER, MODEL))] for i, e in enumerate(events)),
+    )
+    print_table(
+        "The mean, median and slowest leave out the events that were never attended.",
+        ("Observer", f"Within {IN_TIME} frames", "Never", "Mean", "Median", "Slowest"),
+        ([name, *totals(found)] for name, found in everyone.items()),
+    )
+    return [draw(events, ours[MODEL])]
+
+
+if __name__ == "__main__":
+    present(experiment, options(__doc__, episodes=4), "events")
