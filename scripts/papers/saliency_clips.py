@@ -82,8 +82,10 @@ def curves(models: list[Model], footage: Footage) -> Array:
 
 def _precisions(models: list[Model], clip: Clip, is_video: bool) -> Iterator[list[Array]]:
     built = [vision.saliency_model(name, **settings) for name, settings in models]
+    # A product of four maps is so dark that 256 thresholds would lose its order. Its fourth root has the same order.
+    roots = [0.25 if settings.get("combine") == "product" else 1 for _, settings in models]
     for number, (frame, true, valid) in enumerate(clip):
-        maps = [model.coarse(frame) for model in built]
+        maps = [model.coarse(frame) ** root for model, root in zip(built, roots, strict=True)]
         due = not is_video or (number >= _WARM_UP and number % _SCORED_EVERY == 0)
         if due and (true if valid is None else true & valid).any():
             scored = (vision.precision_recall(vision.resize(each, true.shape).clip(0, 1), true, valid) for each in maps)

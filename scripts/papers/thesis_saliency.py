@@ -1,11 +1,12 @@
 """Ajmal's thesis, chapter 4: precision and recall by colour space, pyramid, motion feature and way of combining."""
 
 from argparse import Namespace
+from collections.abc import Container
 from pathlib import Path
 from typing import NamedTuple
 
 from matplotlib.figure import Figure
-from presenting import BLUE, GREEN, ORANGE, PINK, RED, SKY, add_legend, options, present, print_table, sheet
+from presenting import BLUE, GREEN, ORANGE, PINK, RED, add_legend, options, present, print_table, sheet
 from saliency_clips import PAINTED_RED, RECALLS, SCENES, Footage, Model, curves, painted, recorded
 
 from attention_env.evaluation.panels import INK, label
@@ -56,36 +57,38 @@ def measure(study: Study, footage: Footage) -> Curves:
     return dict(zip(study.models, curves(list(study.models.values()), footage), strict=True))
 
 
-def draw(results: dict[str, dict[str, Curves]], sources: list[str]) -> Figure:
-    """A column for each study, and a row for each source."""
-    figure, grid = sheet(len(sources), len(results), (9.6, 2.05 * len(sources) + 0.85), sharex=True, sharey=True)
-    for column, (title, by_source) in zip(grid.T, results.items(), strict=True):
+def draw(results: dict[str, dict[str, Curves]], sources: Container[str]) -> Figure:
+    """A column for each study, with a panel for each of these sources that it was run on."""
+    columns = {title: [name for name in results[title] if name in sources] for title in results}
+    columns = {title: names for title, names in columns.items() if names}
+    rows = max(map(len, columns.values()))
+    figure, grid = sheet(rows, len(columns), (max(2.4 * len(columns), 3.2), 2.05 * rows + 0.85), sharey=True)
+    for panels, (title, names) in zip(grid.T, columns.items(), strict=True):
         variants = dict.fromkeys(variant for variant, _ in STUDIES[title].models)
-        colours = dict(zip(variants, (BLUE, RED, GREEN, ORANGE, PINK, SKY), strict=False))
-        for axes, source in zip(column, sources, strict=True):
-            axes.set_visible(source in by_source)
-            for (variant, contrast), precision in by_source.get(source, {}).items():
-                look = {"linestyle": "--", "linewidth": 0.9} if contrast == FLAT else {"label": variant}
-                if colours[variant] == BLUE and contrast != FLAT:
-                    look["linewidth"] = 2.2  # so that it shows beneath an equal curve
+        colours = dict(zip(variants, (BLUE, RED, GREEN, ORANGE, PINK), strict=False))
+        for spare in panels[: rows - len(names)]:
+            spare.set_visible(False)
+        for axes, name in zip(panels[-len(names) :], names, strict=True):
+            for (variant, contrast), precision in results[title][name].items():
+                width = 2.0 if colours[variant] == BLUE else 1.1  # so that the first shows beneath an equal curve
+                look = {"linestyle": "--", "linewidth": 0.9} if contrast == FLAT else {"label": variant, "lw": width}
                 axes.plot(RECALLS, precision, color=colours[variant], **look)
-            axes.set(
-                xlim=(0, 1), ylim=(0, 1.03), title=f"{title}\n{label(source, 28)}", xlabel="recall", ylabel="precision"
-            )
+            axes.set(xlim=(0, 1), ylim=(0, 1.03), title=f"{title}\n{label(name, 28)}")
+            axes.set(xlabel="recall", ylabel="precision")
             axes.label_outer()
-        if shown := [axes for axes in column if axes.get_visible()]:
-            shown[-1].tick_params(labelbottom=True)
-            shown[-1].set_xlabel("recall")
-            shown[-1].legend(
-                loc="upper center",
-                bbox_to_anchor=(0.5, -0.27),
-                ncols=3 if len(variants) > 4 else 2,
-                fontsize=7,
-                handlelength=1.2,
-                columnspacing=0.8,
-            )
+        tight = {"fontsize": 7, "handlelength": 1.2, "columnspacing": 0.8}
+        panels[-1].legend(loc="upper center", bbox_to_anchor=(0.5, -0.27), ncols=(len(variants) + 1) // 2, **tight)
     add_legend(figure, {PYRAMIDAL: {"color": INK}, FLAT: {"color": INK, "linestyle": "--"}})
     return figure
+
+
+def print_scores(title: str, scores: dict[str, Curves]) -> None:
+    def pair(own: Curves, variant: str) -> str:
+        return " / ".join(f"{precision.mean():.2f}" for (name, _), precision in own.items() if name == variant)
+
+    variants = dict.fromkeys(variant for variant, _ in STUDIES[title].models)
+    rows = [[variant, *(pair(own, variant) for own in scores.values())] for variant in variants]
+    print_table(f"{title.capitalize()}: mean average precision, {PYRAMIDAL} / {FLAT}.", ("", *scores), rows)
 
 
 def experiment(arguments: Namespace) -> list[Figure]:
@@ -94,22 +97,9 @@ def experiment(arguments: Namespace) -> list[Figure]:
         # Real masks mark every salient or moving object, and never one colour.
         fitting = {n: f for n, f in real.items() if study.truth == ("moving" if f.is_video else "all")}
         sources = painted(study.truth, arguments.episodes, arguments.split) | fitting
-        results[title] = scores = {name: measure(study, footage) for name, footage in sources.items()}
-        print_table(
-            f"{title.capitalize()}: mean average precision, {PYRAMIDAL} / {FLAT}.",
-            ("", *scores),
-            (
-                [
-                    variant,
-                    *(
-                        " / ".join(f"{c.mean():.2f}" for (v, _), c in own.items() if v == variant)
-                        for own in scores.values()
-                    ),
-                ]
-                for variant in dict.fromkeys(variant for variant, _ in study.models)
-            ),
-        )
-    return [draw(results, list(sources)) for sources in (SCENES, real) if sources]
+        results[title] = {name: measure(study, footage) for name, footage in sources.items()}
+        print_scores(title, results[title])
+    return [draw(results, sources) for sources in (SCENES, real) if sources]
 
 
 if __name__ == "__main__":
