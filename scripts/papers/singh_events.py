@@ -101,7 +101,7 @@ def draw(events: list[Event], ours: Array) -> Figure:
     }
     looks = {name: (found, look | {"linestyle": "", "markersize": 3.6}) for name, (found, look) in looks.items()}
     slowest = max(ours[np.isfinite(ours)].max(initial=0), IN_TIME)
-    never = 1.3 * slowest
+    never = 1.15 * slowest
     for side, (found, look) in zip((-0.3, -0.03, 0.26), looks.values(), strict=True):
         nudges = 0.25 * (np.arange(len(found)) - (len(found) - 1) / 2) / len(found)
         axes.plot(np.arange(len(events)) + side + nudges[:, None], np.minimum(found, never), **look)
@@ -109,14 +109,11 @@ def draw(events: list[Event], ours: Array) -> Figure:
         axes.axvspan(place - 0.5, place + 0.5, color=FAINT, alpha=0.45, linewidth=0, zorder=0)
     limit = {"color": INK, "linewidth": 0.6, "linestyle": "--"}
     axes.axhline(IN_TIME, **limit)
-    axes.set_yscale("symlog", linthresh=IN_TIME, linscale=2)
-    ticks = [tick for tick in (0, 6, 12, 18, 30, 60, 120, 300, 600) if tick <= slowest]
+    ticks = list(range(0, int(slowest) + 1, 6 * int(1 + slowest // 48)))
     axes.set_yticks([*ticks, never], [*map(str, ticks), "never"])
-    axes.minorticks_off()
     axes.set_xticks(range(len(events)), ["{}\n{}\n{}".format(e.frame, *e.name.split(" ", 1)) for e in events], size=7)
     axes.set(
         xlim=(-0.5, len(events) - 0.5),
-        ylim=(-1, 1.2 * never),
         xlabel="event and its frame",
         ylabel="delay to fixation (frames)",
     )

@@ -76,6 +76,7 @@ def draw(results: dict[str, dict[str, Curves]], sources: Container[str]) -> Figu
             axes.set(xlim=(0, 1), ylim=(0, 1.03), title=f"{title}\n{label(name, 28)}")
             axes.set(xlabel="recall", ylabel="precision")
             axes.label_outer()
+            axes.tick_params(labelleft=True)
         tight = {"fontsize": 7, "handlelength": 1.2, "columnspacing": 0.8}
         panels[-1].legend(loc="upper center", bbox_to_anchor=(0.5, -0.27), ncols=(len(variants) + 1) // 2, **tight)
     add_legend(figure, {PYRAMIDAL: {"color": INK}, FLAT: {"color": INK, "linestyle": "--"}})

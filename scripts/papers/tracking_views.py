@@ -21,13 +21,13 @@ _ELLIPSES = 7  # for each target
 
 def shifts(axes: Axes, run: Run) -> None:
     """A lane for each target: its predicted σ, which draws attention, and a mark beneath at each look."""
-    tallest = np.sqrt(np.nanmax(run.predicted_variance[0, run.scores["scored"][0]].sum(axis=-1)))
+    tallest = np.sqrt(np.nanmax(run.predicted_variance[0, run.scores["scored"][0]].sum(axis=-1), initial=36))
     for lane, (one, look) in enumerate(_targets(run), 1):
         height = 0.62 * np.minimum(np.sqrt(one.predicted_variance.sum(axis=1)) / tallest, 1)
         frames = np.arange(len(height))
         axes.fill_between(frames, lane + 0.2, lane + 0.2 - height, step="mid", color=look["color"], alpha=0.4, lw=0)
         axes.plot(frames[one.measured], np.full(one.measured.sum(), lane + 0.32), **look, linestyle="")
-    axes.set(xlabel="frame", ylabel=f"looks, and σ up to {tallest:.{int(tallest < 10)}f} px", ylim=(lane + 0.5, 0.5))
+    axes.set(xlabel="frame", ylabel=f"looks, and σ up to {tallest:.0f} px", ylim=(lane + 0.5, 0.5))
     axes.set_yticks(range(1, lane + 1))
 
 
@@ -57,8 +57,7 @@ def errors(axes: Axes, run: Run) -> None:
     for (_, look), own in zip(_targets(run), run.errors.mean(axis=0).T, strict=True):
         axes.plot(own, **look, markevery=5)
     axes.set(xlabel="frame", ylabel=f"MSE (px²), {len(run.truth)} episodes", yscale="log")
-    low, high = axes.get_ylim()
-    axes.locator_params(axis="y", subs=(1, 2, 5) if high < 30 * low else (1,))
+    axes.set_ylim(0.1, max(axes.get_ylim()[1], 10))
     axes.yaxis.set_major_formatter(lambda value, _: f"{value:,g}")
     axes.minorticks_off()
 
@@ -66,7 +65,7 @@ def errors(axes: Axes, run: Run) -> None:
 def gains(axes: Axes, run: Run) -> None:
     for one, look in _targets(run):
         axes.plot(np.flatnonzero(one.measured), one.gain[one.measured, 0], **look)
-    axes.set(xlabel="frame", ylabel="Kalman gain of x", ylim=(-0.03, 1.05))
+    axes.set(xlabel="frame", ylabel="Kalman gain of x", ylim=(None, 1.03))
 
 
 def estimates(axes: Axes, run: Run) -> None:
