@@ -112,6 +112,14 @@ def _turning(dice: Dice, occlusion: float = 0.0) -> Table:
     return _world([targets], noise, sensor) | _occlusion(dice, occlusion)
 
 
+def _thronging(dice: Dice) -> Table:
+    """So many that each waits long for a look, and a lost track often overlaps the wrong target."""
+    targets, noise = _wanderers(dice, dice.whole(20, 40))
+    haste = dice.log(0.8, 2)
+    targets |= {"radius": dice.even(7, 17) * dice.px, "speed": [haste * speed for speed in targets["speed"]]}
+    return _world([targets], noise * haste**2, {}) | _occlusion(dice, 0.5)
+
+
 def _slow_gaze(dice: Dice) -> Table:
     targets, noise = _wanderers(dice, dice.whole(9, 14))
     sensor = {"gaze_speed": dice.log(40, 110) * dice.px} | (_fovea(dice) if dice.chance(0.85) else {})
@@ -150,7 +158,7 @@ def _bustling(dice: Dice) -> Table:
 
 
 def _linear(dice: Dice) -> Table:
-    """A few targets that move just as the filter assumes, as in the thesis."""
+    """A few targets that move as the filter assumes, as in the thesis."""
     accelerates, unequal, area = dice.chance(0.35), dice.chance(0.5), dice.px**2
     noise, radius = dice.log(0.02, 1) * area, (25 if dice.chance(0.5) else dice.even(8, 30)) * dice.px
     start = [125 * dice.px, dice.even(160, 375) * dice.px]
@@ -166,13 +174,16 @@ def _linear(dice: Dice) -> Table:
     scene = {"edge": "open", "occlusion": dice.chance(0.4)} | (
         {"motion": "constant-acceleration"} if accelerates else {}
     )
-    frames = dice.whole(20, 40) if accelerates else dice.whole(40, 120)
-    return {"targets": [targets | {"process_noise": span}], "scene": scene, "sensor": {}, "frames": frames}
+    frames = dice.whole(15, 35) if accelerates else dice.whole(40, 120)
+    kinds = [targets | {"process_noise": span}]
+    if dice.chance(0.2):  # the filter is told too much noise, which only its innovations give away
+        kinds = [common | {"process_noise": noise, "filter_noise": noise * dice.log(1, 3000)} for _ in range(3)]
+    return {"targets": kinds, "scene": scene, "sensor": {}, "frames": frames}
 
 
 def _walking(dice: Dice) -> Table:
     """Labelled people who come and go, alone and in company, with small footprints and frequent slight turns."""
-    pace, count = dice.log(0.5, 14) * dice.px, round(dice.log(8, 32))
+    pace, count = dice.log(0.7, 22) * dice.px, round(dice.log(8, 32))
     noise, leaving = (pace * dice.log(0.02, 0.2)) ** 2, min(pace / dice.px / dice.even(250, 700), 0.05)
     people: Table = {
         "radius": dice.log(3, 14) * dice.px,
@@ -193,6 +204,7 @@ def _walking(dice: Dice) -> Table:
 FAMILIES = {
     "random-turns": Family(14, "target", _turning),
     "random-occluders": Family(14, "target", lambda dice: _turning(dice, occlusion=1.0)),
+    "random-throngs": Family(40, "target", _thronging),
     "random-saccades": Family(14, "target", _slow_gaze),
     "random-flocks": Family(24, "both", _flocking),
     "random-search": Family(16, "both", _unlabelled),
