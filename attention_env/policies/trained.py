@@ -54,7 +54,9 @@ class OnnxPolicy(Chooser):
             tracks = layout.decode(observation._asdict(), spec).tracks
             outside = (tracks.x < 0) | (tracks.x > spec.scene.width) | (tracks.y < 0) | (tracks.y > spec.scene.height)
             scores[:, : spec.slots][outside] = -np.inf
-        return np.argmax(scores if deterministic else scores + self._generator.gumbel(size=scores.shape), axis=1)
+        if not deterministic:
+            scores += self._generator.gumbel(size=scores.shape)
+        return np.asarray(scores.argmax(axis=1))
 
     @cached_property
     def _session(self) -> Any:

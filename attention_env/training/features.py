@@ -226,7 +226,7 @@ def _clearance(boxes: SimpleNamespace, x: Tensor, y: Tensor) -> Tensor:
     """px to the nearest piece of scenery, negative inside one."""
     left, top, right, bottom = (side.T[..., None] for side in (boxes.left, boxes.top, boxes.right, boxes.bottom))
     outside = torch.maximum(torch.maximum(left - x, x - right), torch.maximum(top - y, y - bottom))
-    return (outside + _FAR * (right <= left)).amin(0)
+    return torch.amin(outside + _FAR * (right <= left), 0)
 
 
 def _apart(x: Tensor, y: Tensor, other_x: Tensor, other_y: Tensor) -> Tensor:

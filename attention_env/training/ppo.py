@@ -85,7 +85,7 @@ class Learner:
                     optimiser.zero_grad()
                 for frame in frames[start : start + together]:
                     loss, readings = self._loss(frame, recipe.entropy * (1 - progress))
-                    (loss / together).backward()
+                    torch.autograd.backward(loss / together)
                     totals, count = totals + readings, count + 1
                 nn.utils.clip_grad_norm_(self.parameters, 1.0, foreach=True)
                 for optimiser in self.optimisers.values():

@@ -37,7 +37,7 @@ class Troupe:
         self.grid = Grid.of(self.spec.scene.grid)
         shapes = layout.shapes(self.spec).values()
         self._out = Observation(*[np.empty((self.size, *shape), np.float32) for shape in shapes])
-        self._scores, self._errors = Score.zeros(self.each), np.zeros(self.batches[0].state.pairs.shape)
+        self.scores, self._errors = Score.zeros(self.each), np.zeros(self.batches[0].state.pairs.shape)
         self._hindsight = Hindsight.zeros(self.size, self.spec.slots + 1)
         self._costs = np.zeros((self.size, self.spec.slots + 1), np.float32)
         self._areas = np.ones((self.size, 1), np.float32)  # px² of each scene for one of the usual size
@@ -66,10 +66,10 @@ class Troupe:
             if self.spec.action in ("region", "point"):
                 actions = _Relay(batch, actions).predict(out._asdict())[0]
             batch.state.actions[:] = actions.reshape(self.each, -1)
-            batch.step(out, self._scores, self._errors)
+            batch.step(out, self.scores, self._errors)
             self._look_back(world)
             self._frames_left[world] -= 1
-            if self._scores["truncated"][0] or self._frames_left[world] == 0:
+            if self.scores["truncated"][0] or self._frames_left[world] == 0:
                 ended[world], self.batches[world] = True, self._new_batch(batch)
                 self._begin(world)
         return torch.from_numpy(self._costs / self._areas), ended
@@ -82,7 +82,7 @@ class Troupe:
 
     def _begin(self, world: int) -> None:
         batch = self.batches[world]
-        batch.reset(self._views[world], self._scores, self._errors)
+        batch.reset(self._views[world], self.scores, self._errors)
         self._areas[self._parts[world]] = batch.spec.scene.unit**2
         self._look_back(world)
 

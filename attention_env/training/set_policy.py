@@ -52,7 +52,8 @@ class SetPolicy(MultiInputActorCriticPolicy):
         self.network = SetNetwork(*self._network_settings)
         size = self.network.summary_size
         self.value_net = nn.Sequential(nn.Linear(size, size), nn.ReLU(), nn.Linear(size, 1))  # type: ignore[assignment]
-        self.optimizer = self.optimizer_class(self.parameters(), **{"lr": lr_schedule(1)} | self.optimizer_kwargs)
+        options: dict[str, Any] = {"lr": lr_schedule(1), **self.optimizer_kwargs}
+        self.optimizer = self.optimizer_class(self.parameters(), **options)
 
     def _judge(self, observation: Any) -> tuple[CategoricalDistribution, Tensor]:
         features = self.network.describe(observation, self._grid, searches=self._searches)

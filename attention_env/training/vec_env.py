@@ -9,7 +9,7 @@ import numpy as np
 from gymnasium.vector import AutoresetMode
 from numpy.typing import NDArray
 from stable_baselines3.common.vec_env import VecEnv
-from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvObs, VecEnvStepReturn
+from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
 
 from attention_env.envs import AttentionVectorEnv
 from attention_env.scenario import Scenario, ScenarioLike
@@ -49,7 +49,7 @@ class AttentionVecEnv(VecEnv):
     def scenario(self) -> Scenario:
         return self.env.scenario
 
-    def reset(self) -> VecEnvObs:
+    def reset(self) -> Any:
         observation, _ = self.env.reset(seed=self._seeds, options=self._options[0])
         self._reset_seeds()
         self._reset_options()

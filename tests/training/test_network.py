@@ -1,0 +1,123 @@
+import json
+import pickle
+import subprocess
+import sys
+
+import numpy as np
+import onnx
+import pytest
+import torch
+
+import attention_env
+from attention_env import COLUMNS, InputError, bundled, load_policy, load_scenario
+from attention_env.envs import AttentionVectorEnv
+from attention_env.evaluation import score_episodes
+from attention_env.observer.observation import Observation
+from attention_env.training import Grid, SetNetwork
+from attention_env.training.exporting import read_network
+
+SHIPPED = bundled.POLICIES / "learned.onnx"
+
+
+@pytest.fixture(scope="module")
+def network():
+    return read_network(SHIPPED.read_bytes())
+
+
+def played(scenario, **changes):
+    env = AttentionVectorEnv(8, scenario, **changes)
+    policy, (observation, _) = load_policy("random", env), env.reset(seed=0)
+    for _ in range(12):
+        observation = env.step(policy.predict(observation)[0])[0]
+    return env, observation
+
+
+@torch.no_grad()
+def scores(network, env, observation):
+    tensors = {key: torch.from_numpy(rows) for key, rows in observation.items()}
+    return network(tensors, Grid.of(env.task_spec.scene.grid)).numpy()
+
+
+@pytest.mark.parametrize(
+    ("scenario", "changes"),
+    [
+        ("plaza", {"scene": {"grid": (11, 5), "width": 900}}),
+        ("occluders", {}),
+        ("one-projectile", {"scene": {"grid": (1, 1)}}),
+    ],
+)
+def test_onnx_and_torch_choose_alike(network, scenario, changes):
+    env, observation = played(scenario, **changes)
+    ours, theirs = load_policy("learned", env).scores(Observation(**observation)), scores(network, env, observation)
+    np.testing.assert_allclose(ours, theirs, atol=5e-3)
+    np.testing.assert_equal(ours.argmax(1), theirs.argmax(1))
+
+
+def test_scores_follow_the_tracks_through_reordering_and_empty_slots(network):
+    env, observation = played("plaza")
+    order = np.random.default_rng(0).permutation(30)
+    moved = dict(observation)
+    for key in ("tracks", "mask"):
+        moved[key] = np.concatenate([observation[key], 0 * observation[key][:, :6]], axis=1)[:, order]
+    before, after = scores(network, env, observation), scores(network, env, moved)
+    np.testing.assert_allclose(after[:, np.argsort(order)[:24]], before[:, :24], atol=1e-3)
+    np.testing.assert_allclose(after[:, 30:], before[:, 24:], atol=1e-3)
+    assert (before[:, :24][observation["mask"] == 0] < -1e8).all()
+
+
+def test_a_network_with_every_column_hidden_sees_nothing_and_stays_finite():
+    blind = SetNetwork(hide=[name for names in COLUMNS.values() for name in names])
+    seen = scores(blind, *played("occluders"))
+    assert np.isfinite(seen).all()
+    np.testing.assert_allclose(seen[:, :12], seen[0, 0], atol=1e-5)
+
+
+@pytest.mark.parametrize(("scenario", "most"), [("manoeuvres", 0.95), ("saccades", 0.65), ("search", 0.7)])
+def test_the_shipped_weights_beat_the_baselines(scenario, most):
+    assert SHIPPED.stat().st_size < 2_000_000
+    (row,) = attention_env.compare(scenario, ["learned"], episodes=16, split="validation", traces=False)
+    assert row.ratio < most
+
+
+@pytest.mark.parametrize("action", ["target", "region", "both", "point"])
+def test_it_tracks_under_every_action_type(action):
+    scenario = load_scenario("manoeuvres", action=action, frames=60)
+    assert score_episodes(scenario, "learned", 4).mse < 0.5 * score_episodes(scenario, "random", 4).mse
+
+
+def test_it_copes_with_no_targets_and_survives_pickling():
+    env, observation = played("search", targets=[], sensor={"clutter": 0})
+    policy = pickle.loads(pickle.dumps(load_policy("learned", env)))
+    assert (policy.predict(observation)[0] >= env.task_spec.slots).all()  # all that is left is to search
+
+
+def test_it_runs_without_torch_and_names_no_source_file():
+    code = "import sys, attention_env as a; a.load_policy('learned', a.load_scenario('search'))"
+    subprocess.run([sys.executable, "-c", f"{code}; assert 'torch' not in sys.modules"], check=True)
+    assert b"attention_env/" not in SHIPPED.read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("change", "complaint"),
+    [
+        (lambda facts: facts["columns"]["tracks"].remove("overlap"), "'tracks.overlap'"),
+        (lambda facts: facts["columns"]["cells"].reverse(), "'cells.since_looked'"),
+        (lambda facts: facts.update(format=2), "'format' is 2"),
+        (lambda facts: facts.update(layout_version=0), "'layout_version' is 0"),
+        (lambda facts: facts.clear(), "does not state its observation layout"),
+    ],
+)
+def test_another_layout_is_refused_by_name(change, complaint, tmp_path):
+    model = onnx.load(SHIPPED)
+    change(facts := json.loads(model.metadata_props[0].value))
+    model.metadata_props[0].value = json.dumps(facts)
+    onnx.save(model, tmp_path / "policy.onnx")
+    with pytest.raises(InputError, match=complaint):
+        load_policy(tmp_path, load_scenario("occluders"))
+
+
+def test_what_is_no_model_is_refused(tmp_path):
+    (tmp_path / "cut.onnx").write_bytes(SHIPPED.read_bytes()[:999])
+    for name, complaint in [("cut.onnx", "cannot be read"), ("gone.onnx", "no such file"), ("", "holds no policy")]:
+        with pytest.raises(InputError, match=complaint):
+            load_policy(tmp_path / name, load_scenario("occluders"))
