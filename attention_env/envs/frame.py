@@ -56,7 +56,7 @@ def run(stages: int, scenes: Array, task: Task, state: State, out: Observation, 
             if rules.sees_all:
                 survey(optics, world, belief.gaze, Stream.MEASUREMENT, glimpse)
             else:
-                look(optics, laws, world, belief.gaze, glimpse)
+                look(optics, plan, world, belief.gaze, glimpse)
         if stages & CORRECT:
             if rules.sees_all:
                 absorb_survey(model, glimpse, belief)

@@ -42,6 +42,9 @@ class AttentionVectorEnv(Face, VectorEnv[dict[str, Array], Array, Array]):
         super().__init__(
             Batch(load_scenario(scenario, **changes), num_envs, split, threads=threads), truth, render_mode, image
         )
+        modes = [mode.value for mode in AutoresetMode]
+        if getattr(autoreset_mode, "value", autoreset_mode) not in modes:
+            raise InputError(f"autoreset_mode = {autoreset_mode!r}: choose from {', '.join(modes)}.")
         self.num_envs, self.autoreset_mode = num_envs, AutoresetMode(autoreset_mode)
         self.metadata = self.metadata | {"autoreset_mode": self.autoreset_mode}
         self.single_observation_space = self._observation_space()

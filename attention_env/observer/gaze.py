@@ -37,10 +37,12 @@ def aim(model: Model, belief: Belief, first: float, second: float) -> None:
 
 @kernel
 def _untracked(model: Model, tracks: Rows[Track], x: float, y: float) -> bool:
-    cell, count = cell_at(model.grid, x, y), 0
+    """Whether the cell under a point holds no track or, on a crowded grid, no more than its share."""
+    cell, inside, total = cell_at(model.grid, x, y), 0, 0
     for track in tracks:
-        count += track.alive and cell_at(model.grid, track.x.p, track.y.p) == cell
-    return count == 0
+        inside += track.alive and cell_at(model.grid, track.x.p, track.y.p) == cell
+        total += track.alive
+    return inside * model.grid.columns * model.grid.rows <= total
 
 
 @kernel

@@ -30,6 +30,8 @@ class Observer:
 
     def __init__(self, spec: Spec, scenery: Sequence[tuple[float, float, float, float]] = ()) -> None:
         """`scenery` lists rectangles as (left, top, right, bottom) in px."""
+        if spec.sensor.labelled:
+            raise InputError("An Observer takes unlabelled detections: give its Spec sensor={'labelled': False}.")
         if len(scenery) > spec.scenery_slots:
             raise InputError(f"{len(scenery)} pieces of scenery need a Spec with that many 'scenery_slots'.")
         self.spec, self.model, self._codes = spec, make_model(spec), layout.codes(spec.scene)

@@ -15,7 +15,7 @@ from attention_env.policies.lookahead import LookaheadPolicy, LookaheadSettings
 from attention_env.policies.priority import RULES, PriorityPolicy, PrioritySettings
 from attention_env.policies.protocol import Policy
 from attention_env.policies.trained import OnnxPolicy, load_sb3, read_model
-from attention_env.scenario import Scenario, Spec
+from attention_env.scenario import GROUPS, Scenario, Spec
 from attention_env.settings import Settings, did_you_mean, naming, read_toml
 
 PolicyLike: TypeAlias = Policy | Callable[..., Any] | str | os.PathLike[str]
@@ -46,12 +46,12 @@ def load_policy(policy: PolicyLike, env: Any, **settings: Any) -> Policy:
     a function, a class or an object with `predict`.
     `settings` override a hand-written rule's own.
     """
-    scenario_name, spec = _task_of(env)
+    scenario, spec = _task_of(env)
     if isinstance(policy, str | os.PathLike):
         text, names = os.fspath(policy), bundled.names(bundled.POLICIES)
         path = policy_path(text)
         if path.suffix.lower() == ".toml":
-            return _from_file(path, scenario_name, spec, settings)
+            return _from_file(path, scenario, spec, settings)
         if text.startswith(SB3_PREFIX):
             with naming(path := Path(text.removeprefix(SB3_PREFIX)).expanduser()):
                 policy = load_sb3(path)
@@ -77,24 +77,26 @@ def policy_path(text: str) -> Path:
     return weights if weights.exists() else weights.with_suffix(".toml")
 
 
-def _from_file(path: Path, scenario_name: str, spec: Spec, overrides: dict[str, Any]) -> Policy:
+def _from_file(path: Path, scenario: Scenario | None, spec: Spec, overrides: dict[str, Any]) -> Policy:
     values = read_toml(path)
     with naming(path):
         file = PolicyFile(**values)
         if file.rule not in HAND_WRITTEN:
             raise InputError(f"'rule' = {file.rule!r}: {did_you_mean(file.rule, list(HAND_WRITTEN))}")
         build, kind = HAND_WRITTEN[file.rule]
-        settings = kind(**file.settings | file.tuned.get(scenario_name, {}))
+        # Bundled tuning is for bundled scenarios, not for a user's file that happens to be called search.toml.
+        applies = scenario and (scenario.group in GROUPS or path.parent != bundled.POLICIES)
+        settings = kind(**file.settings | file.tuned.get(scenario.name if scenario and applies else "", {}))
     return build(path.stem, spec, file.rule, settings.changed(**overrides))
 
 
-def _task_of(env: Any) -> tuple[str, Spec]:
+def _task_of(env: Any) -> tuple[Scenario | None, Spec]:
     if isinstance(env, Spec):
-        return "", env
+        return None, env
     inner = getattr(env, "unwrapped", env)
     scenario = env if isinstance(env, Scenario) else getattr(inner, "scenario", None)
     if scenario is None and hasattr(inner, "get_attr"):  # Gymnasium's and Stable-Baselines3's vectors of single ones
         scenario = inner.get_attr("scenario")[0]
     if not isinstance(scenario, Scenario):
         raise InputError(f"A policy is loaded for an attention environment, a Scenario or a Spec, not {env!r:.60}.")
-    return scenario.name, scenario.spec
+    return scenario, scenario.spec

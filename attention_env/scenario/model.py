@@ -1,5 +1,6 @@
 """A whole task: the truth, the sensor, the filter and the score."""
 
+from collections.abc import Callable
 from functools import cached_property
 from statistics import fmean
 from typing import Annotated, Any, Literal, Self
@@ -110,19 +111,17 @@ class Scenario(Settings):
         if self.recording:
             fit = self.recording.fit
             return {"process_noise": fit.process_noise, "initial_velocity_variance": max(fit.speed**2, 0.01)}
-        if not self.targets:
+        if not self.most_targets:
             return {}
-        still = fixed(0)
-        velocity = (
-            kind.start_speed.mean_square + (kind.vx or still).mean_square + (kind.vy or still).mean_square
-            for kind in self.targets
-        )
+
+        def mean(of_kind: Callable[[Targets], float]) -> float:
+            return fmean([of_kind(kind) for kind in self.targets], [kind.count.mean for kind in self.targets])
+
+        velocity = mean(lambda kind: sum(span.mean_square for span in (kind.start_speed, kind.vx, kind.vy) if span))
+        acceleration = mean(lambda kind: kind.ax.mean_square + kind.ay.mean_square)
+        noise = mean(lambda kind: kind.process_noise.mean if kind.filter_noise is None else kind.filter_noise)
         return {
-            "process_noise": fmean(
-                kind.process_noise.mean if kind.filter_noise is None else kind.filter_noise for kind in self.targets
-            ),
-            "initial_velocity_variance": max(fmean(velocity) / 2, 0.01),
-            "initial_acceleration_variance": max(
-                fmean(kind.ax.mean_square + kind.ay.mean_square for kind in self.targets) / 2, 0.01
-            ),
+            "process_noise": noise,
+            "initial_velocity_variance": max(velocity / 2, 0.01),
+            "initial_acceleration_variance": max(acceleration / 2, 0.01),
         }

@@ -26,6 +26,8 @@ class Span(NamedTuple):
 
     @property
     def mean_square(self) -> float:
+        if self.log:
+            return self.mean * (self.low + self.high) / 2
         return (self.low**2 + self.low * self.high + self.high**2) / 3
 
 

@@ -6,11 +6,14 @@ from attention_env.draws import Bits, Stream, branch, normal, roll, uniform
 from attention_env.geometry import squared
 from attention_env.glimpse import NOBODY, Detection, Gaze, Glimpse, Optics, keep_nearest, measurement_variance
 from attention_env.jit import Rows, inline_kernel, kernel
-from attention_env.world.state import Laws, Target, World
+from attention_env.world.spawning import draw
+from attention_env.world.state import Plan, Target, World
+
+_WAVER = 0.4  # σ of the logarithm of a foveal measurement's σ
 
 
 @inline_kernel
-def look(optics: Optics, laws: Laws, world: World, gaze: Gaze, glimpse: Glimpse) -> None:
+def look(optics: Optics, plan: Plan, world: World, gaze: Gaze, glimpse: Glimpse) -> None:
     """Fill the glimpse's detections with what the sensor reaches from the gaze."""
     glimpse.tally.detections = 0
     if gaze.wasted:
@@ -24,11 +27,11 @@ def look(optics: Optics, laws: Laws, world: World, gaze: Gaze, glimpse: Glimpse)
             _blur(glimpse.detections[0], optics.noise, bits)
             glimpse.tally.detections = 1
             return
-    _look_around(optics, laws, world, gaze, glimpse)
+    _look_around(optics, plan, world, gaze, glimpse)
 
 
 @kernel
-def _look_around(optics: Optics, laws: Laws, world: World, gaze: Gaze, glimpse: Glimpse) -> None:
+def _look_around(optics: Optics, plan: Plan, world: World, gaze: Gaze, glimpse: Glimpse) -> None:
     reach = optics.attended_reach if gaze.attended != NOBODY and not optics.labelled else optics.reach
     _gather(optics, world, gaze, reach, glimpse)
     detections, kept = glimpse.detections, 0
@@ -37,13 +40,13 @@ def _look_around(optics: Optics, laws: Laws, world: World, gaze: Gaze, glimpse: 
         bits = roll(world.clock.key, Stream.MEASUREMENT, world.clock.frame, detection.label)
         if uniform(bits) >= optics.miss_chance:
             eccentricity = math.sqrt(squared(detection.x - gaze.x, detection.y - gaze.y))
-            _blur(detection, measurement_variance(optics, eccentricity), bits)
+            _blur(detection, _acuity(optics, eccentricity, bits), bits)
             detection.label = detection.label if optics.labelled else NOBODY
             detections[kept] = detection
             kept += 1
     glimpse.tally.detections = kept
     if optics.clutter > 0.0:
-        _add_clutter(optics, laws, roll(world.clock.key, Stream.CLUTTER, world.clock.frame, 0), gaze, glimpse)
+        _add_clutter(optics, plan, roll(world.clock.key, Stream.CLUTTER, world.clock.frame, 0), gaze, glimpse)
     if not optics.fovea:
         keep_nearest(gaze, glimpse)
 
@@ -105,6 +108,13 @@ def _merged(target: Target, blobs: Rows[Detection], count: int) -> bool:
 
 
 @inline_kernel
+def _acuity(optics: Optics, eccentricity: float, bits: Bits) -> float:
+    """One measurement's variance. A fovea's wavers, or the filter's covariance would give away the true distance."""
+    variance = measurement_variance(optics, eccentricity)
+    return variance * math.exp(2.0 * _WAVER * normal(bits, 2)) if optics.fovea else variance
+
+
+@inline_kernel
 def _describe(target: Target, label: int, detection: Detection) -> None:
     detection.x, detection.y, detection.variance = target.x.position, target.y.position, 0.0
     detection.radius, detection.relevance, detection.label = target.radius, target.relevance, label
@@ -119,8 +129,9 @@ def _blur(detection: Detection, variance: float, bits: Bits) -> None:
 
 
 @kernel
-def _add_clutter(optics: Optics, laws: Laws, bits: Bits, gaze: Gaze, glimpse: Glimpse) -> None:
+def _add_clutter(optics: Optics, plan: Plan, bits: Bits, gaze: Gaze, glimpse: Glimpse) -> None:
     """A Poisson number of false detections, evenly over the sensor's reach."""
+    laws = plan.laws[0]
     reach = min(optics.reach, math.hypot(laws.width, laws.height))
     waited = 0.0
     for number in range(len(glimpse.detections) - glimpse.tally.detections):
@@ -132,6 +143,8 @@ def _add_clutter(optics: Optics, laws: Laws, bits: Bits, gaze: Gaze, glimpse: Gl
         x, y = gaze.x + distance * math.cos(bearing), gaze.y + distance * math.sin(bearing)
         if 0.0 <= x <= laws.width and 0.0 <= y <= laws.height:
             ghost = glimpse.detections[glimpse.tally.detections]
-            ghost.x, ghost.y, ghost.variance = x, y, measurement_variance(optics, distance)
-            ghost.radius, ghost.relevance, ghost.label = max(laws.largest_radius, 1.0), 1.0, NOBODY
+            ghost.x, ghost.y, ghost.variance = x, y, _acuity(optics, distance, branch(own, 2))
+            ghost.radius, ghost.relevance, ghost.label = 1.0, 1.0, NOBODY
+            if len(plan.blueprints):  # of a size that a target might have
+                ghost.radius = draw(plan.blueprints[int(uniform(branch(own, 3)) * len(plan.blueprints))].radius, own, 4)
             glimpse.tally.detections += 1

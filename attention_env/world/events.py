@@ -19,7 +19,7 @@ def happen(plan: Plan, world: World, index: int) -> None:
         start = roll(clock.key, Stream.START, clock.frame, index)
         dress(blueprint, plan.relevance, start, target)
         launch(blueprint, plan.laws[0], world.scenery, start, target)
-        if target.leader != ALONE and world.targets[target.leader].alive:
+        if target.leader != ALONE:
             join(blueprint, plan.laws[0], start, world.targets[target.leader], target)
         target.identity = clock.frame * len(world.targets) + index
         by_chance = False

@@ -98,8 +98,6 @@ def _blueprint(kind: Targets, scene: Scene, filter_noise: float | None) -> dict[
         "speed": kind.start_speed,
         "colours": sum(1 << COLOURS.index(colour) for colour in set(kind.colour)),
         "shapes": sum(1 << SHAPES.index(shape) for shape in set(kind.shape)),
-        "placed_x": kind.x is not None,
-        "placed_y": kind.y is not None,
         "same_noise_y": kind.process_noise_y is None,
     }
     return defaults | _given(kind) | derived

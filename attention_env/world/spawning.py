@@ -116,6 +116,8 @@ def join(blueprint: Blueprint, laws: Laws, bits: Bits, leader: Target, target: T
     distance = draw(blueprint.spread, bits, 20) * math.sqrt(blueprint.rank / max(blueprint.count.high - 1, 1.0))
     bearing = 2.39996 * blueprint.rank + 0.5 * uniform(branch(bits, 21))
     target.offset_x, target.offset_y = distance * math.cos(bearing), distance * math.sin(bearing)
+    if not leader.alive:
+        return  # it will make for its place when there is one
     target.x.position, target.y.position = leader.x.position + target.offset_x, leader.y.position + target.offset_y
     if laws.bounces or laws.leaves:
         target.x.position = clip(target.x.position, target.radius, laws.width - target.radius)

@@ -38,8 +38,6 @@ class Blueprint(Record):
     rank: int  # its place among those of its kind
     colours: int  # a bit for each allowed colour
     shapes: int
-    placed_x: bool  # whether the scenario says where it starts
-    placed_y: bool
     together: bool
     same_noise_y: bool
     filter_noise: float  # negative: the filter is told the truth's

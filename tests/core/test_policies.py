@@ -108,6 +108,25 @@ def test_users_policies(tmp_path, monkeypatch):
     assert load_policy("round.toml", make("three-straight")).settings.measure == "area"
 
 
+def test_files_with_one_name_are_different_policies(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(tmp_path)
+    for action in (0, 1):
+        (file := tmp_path / f"v{action}" / "random.py").parent.mkdir()
+        file.write_text(f"def pick(observation):\n    return {action}\n")
+        assert (run("three-straight", f"{file}:pick")["action"] == action).all()
+
+
+def test_bundled_tuning_is_for_bundled_scenarios():
+    tuned, namesake, other = load_scenario("search"), scene(name="search"), scene()
+    settings = [load_policy("lookahead", scenario).settings for scenario in (tuned, namesake, other)]
+    assert settings[0] != settings[1] == settings[2]
+
+
+def test_searches_keep_their_turn_when_every_cell_holds_a_track():
+    actions = run(load_scenario("search", name="coarse", scene={"grid": [2, 2]}), "max-uncertainty")["action"]
+    assert (actions >= 16).mean() < 0.35
+
+
 def test_mistakes_are_named():
     env = make("three-straight")
     for policy, settings, message in [

@@ -65,6 +65,13 @@ def test_a_file_saved_on_windows_reads_the_same(tmp_path):
     assert load_scenario(tmp_path / "mine.TOML") == Scenario(name="mine", frames=30, targets=[{"count": 3}])
 
 
+def test_the_filters_defaults_are_means_over_targets():
+    kinds = [{"count": 9, "process_noise": 0, "vx": 0}, {"process_noise": 1, "speed": {"log": [1, 100]}}]
+    rules = Scenario(targets=kinds).spec.filter
+    assert rules.process_noise == pytest.approx(0.1)
+    assert rules.initial_velocity_variance == pytest.approx(np.mean(np.logspace(0, 2, 100_000) ** 2) / 20, rel=1e-3)
+
+
 def test_unknown_names_and_options():
     with pytest.raises(InputError, match="did you mean 'occluders'"):
         make("ocluders")

@@ -35,7 +35,19 @@ def test_the_spotlight_measures_the_attended_target_or_else_the_nearest():
 def test_foveal_noise_grows_exponentially_with_eccentricity():
     detections, count = looks(scene(at(250), at(275), at(325), at(360), sensor={"kind": "fovea"}))
     assert (count == 3).all()
-    assert detections["y"][:, :3].std(axis=0) == pytest.approx(0.38**0.5 * np.exp([0, 1, 3]), rel=0.05)
+    sigma = np.sqrt(detections["variance"][:, :3])
+    assert np.median(sigma, axis=0) == pytest.approx(0.38**0.5 * np.exp([0, 1, 3]), rel=0.05)
+    assert ((detections["y"][:, :3] - 250) / sigma).std(axis=0) == pytest.approx(1, rel=0.05)
+
+
+def test_a_foveas_variance_does_not_give_away_the_distance():
+    variance = looks(scene(at(325), sensor={"kind": "fovea"}))[0]["variance"][:, 0]
+    assert (25 * np.log(variance / 0.38) / 2).std() == pytest.approx(10, rel=0.05)
+
+
+def test_clutter_cannot_be_told_by_its_size():
+    detections, count = looks(scene(at(20, 20, radius=[5, 15]), sensor={"kind": "fovea", "clutter": 2}))
+    assert np.percentile(detections["radius"][count > 0, 0], [10, 90]) == pytest.approx([6, 14], abs=0.3)
 
 
 def test_misses_and_clutter_come_at_their_rates():

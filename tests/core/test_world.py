@@ -73,6 +73,17 @@ def test_a_group_keeps_together_and_its_contrarian_goes_the_other_way():
     assert agreement[5] < -0.9
 
 
+def test_a_group_born_out_of_order_is_the_same_whatever_came_before():
+    scenario = scene({"count": 5, "together": True, "born": [0, 20]}, frames=60)
+    fresh, used = make(scenario, truth=True), make(scenario, truth=True)
+    for env, seeds in ((fresh, [1]), (used, [2, 3, 1])):
+        for seed in seeds:
+            env.reset(seed=seed)
+            for _ in range(60):
+                env.step(0)
+    np.testing.assert_array_equal(fresh.batch.moment.truth()["truth"], used.batch.moment.truth()["truth"])
+
+
 def test_births_and_deaths_balance():
     frames = run(scene({"count": 10, "present_chance": 0.75, "birth_chance": 0.03, "death_chance": 0.01}), scenes=200)
     assert frames["live"][[0, -1]].mean(axis=1) == pytest.approx([7.5, 7.5], abs=0.3)
