@@ -95,3 +95,15 @@ def _model_at(model: type[Settings], keys: list[int | str]) -> type[Settings]:
             options = [kind, *get_args(kind), *(inner for outer in get_args(kind) for inner in get_args(outer))]
             model = next(option for option in options if isinstance(option, type) and issubclass(option, Settings))
     return model
+
+
+def parse_assignment(text: str) -> tuple[str, Any]:
+    """KEY=VALUE from a command line. The value is written as in TOML, but a word needs no quotes."""
+    key, equals, value = text.partition("=")
+    if not equals:
+        raise InputError(f"Cannot read the setting {text!r}. Write KEY=VALUE.")
+    key = key.strip().replace("-", "_")
+    try:
+        return key, tomllib.loads(f"value = {value}")["value"]
+    except tomllib.TOMLDecodeError:
+        return key, value.strip()

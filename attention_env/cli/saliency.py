@@ -32,7 +32,7 @@ def command(
     model
         itti and hsv look at each frame alone; motion and conspicuity compare frames.
     settings
-        One of the model's settings as NAME=VALUE, such as channels=colour. May be repeated.
+        One of the model's settings as KEY=VALUE, such as channels=colour. May be repeated.
     out
         Where the maps go: an image, a video (.mp4, .webm, .gif) or a folder. By default, NAME-saliency here.
     overlay
@@ -49,10 +49,11 @@ def command(
         Replace existing results.
     """
     from attention_env.media import open_frames
+    from attention_env.settings import parse_assignment
     from attention_env.vision import saliency_model
-    from attention_env.vision.run import Scorecard, parse_settings, run_saliency
+    from attention_env.vision.run import Scorecard, run_saliency
 
-    saliency = saliency_model(model, **parse_settings(settings or ()))
+    saliency = saliency_model(model, **dict(map(parse_assignment, settings or ())))
     frames = open_frames(source)
     with ExitStack() as stack:
         advance = stack.enter_context(frame_bar(model, frames.count))

@@ -12,10 +12,9 @@ from attention_env.live.inputs import check_number
 from attention_env.live.pictures import Annotator
 from attention_env.live.scores import Scorecard
 from attention_env.live.tracker import Tracker
-from attention_env.media import Frames, video_writer
+from attention_env.media import FOLDER_FPS, Frames, refuse_inputs, video_writer
 from attention_env.output import refuse_existing, replacing
 from attention_env.scenario.truth import LONGEST
-from attention_env.vision.outputs import FOLDER_FPS, refuse_inputs
 
 _CUTOFF = 0.04  # of the frame's longer side
 

@@ -1,6 +1,6 @@
 """Writing a video, in memory that does not grow with its length."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from fractions import Fraction
 from pathlib import Path
@@ -11,12 +11,13 @@ import numpy as np
 
 from attention_env.errors import InputError
 from attention_env.media.gif import GifEncoder
-from attention_env.media.images import Frame
+from attention_env.media.images import IMAGE_SUFFIXES, Frame
 from attention_env.output import refuse_existing, replacing
 
 Write: TypeAlias = Callable[[Frame], None]
 
 VIDEO_SUFFIXES = (".gif", ".mp4", ".webm")
+FOLDER_FPS = 25.0  # for a video made from a folder of frames, which has no rate of its own
 
 _CODECS = {
     ".mp4": ("libx264", {"crf": "20", "preset": "veryfast"}),
@@ -91,3 +92,13 @@ def _compressed(path: Path, fps: float) -> Iterator[Write]:
         yield encode
         if stream.codec_context.is_open:
             container.mux(stream.encode(None))
+
+
+def refuse_inputs(outputs: Sequence[Path], inputs: Sequence[Path]) -> None:
+    """Even --overwrite must not replace what is being read, or one result with another."""
+    taken = {path.resolve() for path in inputs}
+    for output in outputs:
+        is_among_frames = output.suffix.lower() in IMAGE_SUFFIXES and output.resolve().parent in taken
+        if output.resolve() in taken or is_among_frames:
+            raise InputError(f"{output} is also an input or another output. Write the results somewhere else.")
+        taken.add(output.resolve())

@@ -1,13 +1,12 @@
 """Changes to a scenario, as they are typed on the command line."""
 
 import re
-import tomllib
 from collections.abc import Iterable, Mapping
 from typing import Any
 
 from attention_env.errors import InputError
 from attention_env.scenario.model import Scenario
-from attention_env.settings import Settings, did_you_mean
+from attention_env.settings import Settings, did_you_mean, parse_assignment
 
 
 def parse_changes(
@@ -15,8 +14,8 @@ def parse_changes(
 ) -> dict[str, Any]:
     """What `load_scenario` takes, from texts such as `targets[0].speed=[1, 2]` and the `given` values but None."""
     changes: dict[str, Any] = {}
-    for key, value in [*map(_assignment, assignments), *(pair for pair in given.items() if pair[1] is not None)]:
-        *parents, last = parts = re.split(r"[.\[]", key.replace("]", "").replace("-", "_"))
+    for key, value in [*map(parse_assignment, assignments), *(pair for pair in given.items() if pair[1] is not None)]:
+        *parents, last = parts = re.split(r"[.\[]", key.replace("]", ""))
         if parts[0] not in kind.model_fields:
             raise InputError(f"unknown key '{key}': {did_you_mean(parts[0], list(kind.model_fields))}")
         table = changes
@@ -25,14 +24,3 @@ def parse_changes(
                 raise InputError(f"'{key}' is part of '{parent}', which is also set as a whole. Set one or the other.")
         table[last] = value
     return changes
-
-
-def _assignment(text: str) -> tuple[str, Any]:
-    """The value is written as in a scenario file, but a word needs no quotes."""
-    key, equals, value = text.partition("=")
-    if not equals:
-        raise InputError(f"Cannot read the setting {text!r}. Write KEY=VALUE, such as periphery.enabled=false.")
-    try:
-        return key.strip(), tomllib.loads(f"value = {value}")["value"]
-    except tomllib.TOMLDecodeError:
-        return key.strip(), value.strip()

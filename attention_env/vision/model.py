@@ -4,9 +4,10 @@ from abc import ABC, abstractmethod
 from typing import Annotated, Any, Generic, TypeAlias, TypeVar
 
 import numpy as np
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic import BeforeValidator, ConfigDict, Field
 
 from attention_env.errors import InputError
+from attention_env.settings import Settings as CheckedSettings
 from attention_env.vision.arrays import Frame, Map, Shape, check_frame, resize, working_shape
 
 Resolution: TypeAlias = Annotated[int, Field(ge=16, le=4096)]  # the model works on about this many pixels, squared
@@ -14,8 +15,8 @@ Share: TypeAlias = Annotated[float, Field(ge=0, le=1)]
 CommaSeparated = BeforeValidator(lambda names: names.split(",") if isinstance(names, str) else names)
 
 
-class Settings(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
+class Settings(CheckedSettings):
+    model_config = ConfigDict(allow_inf_nan=False)
 
     resolution: Resolution = 128
 
@@ -30,10 +31,7 @@ class SaliencyModel(ABC, Generic[S]):
     remembers = False  # whether a map depends on earlier frames
 
     def __init__(self, /, **settings: Any) -> None:
-        try:
-            self.settings = self.settings_type(**settings)
-        except ValidationError as error:
-            raise InputError(self._explain(error)) from None
+        self.settings = self.settings_type(**settings)
         self.reset()
 
     def __call__(self, frame: Frame) -> Map:
@@ -59,10 +57,3 @@ class SaliencyModel(ABC, Generic[S]):
     @abstractmethod
     def _saliency(self, frame: Frame) -> Map:
         """A new map for a frame at the working resolution. The frame may be the caller's, so keep only copies."""
-
-    def _explain(self, error: ValidationError) -> str:
-        problem = error.errors()[0]
-        if problem["type"] == "extra_forbidden":
-            return f"Unknown setting {problem['loc'][0]!r}. Choose from {', '.join(self.settings_type.model_fields)}."
-        setting = f" {problem['loc'][0]}={problem['input']!r}" if problem["loc"] else ""
-        return f"Bad setting{setting}: {problem['msg'].removeprefix('Value error, ')}."

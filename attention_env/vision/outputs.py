@@ -1,35 +1,24 @@
 """Where the `saliency` command's results go. Each writer refuses a clash on entry, before any work is done."""
 
 import csv
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
 
 from attention_env.errors import InputError
-from attention_env.media import IMAGE_SUFFIXES, VIDEO_SUFFIXES, Frames, video_writer, write_image
+from attention_env.media import FOLDER_FPS, IMAGE_SUFFIXES, VIDEO_SUFFIXES, Frames, video_writer, write_image
 from attention_env.output import refuse_existing, replacing
 from attention_env.vision.arrays import Array
 
 SCANPATH_FORMAT = 1
-FOLDER_FPS = 25.0
 
 
 def default_output(frames: Frames) -> Path:
     """In the current folder, and of the source's kind."""
     suffix = "" if frames.path.is_dir() else ".png" if frames.files else ".mp4"
     return Path(f"{frames.path.resolve().stem}-saliency{suffix}")
-
-
-def refuse_inputs(outputs: Sequence[Path], inputs: Sequence[Path]) -> None:
-    """Even --overwrite must not replace what is being read, or one result with another."""
-    taken = {path.resolve() for path in inputs}
-    for output in outputs:
-        is_among_frames = output.suffix.lower() in IMAGE_SUFFIXES and output.resolve().parent in taken
-        if output.resolve() in taken or is_among_frames:
-            raise InputError(f"{output} is also an input or another output. Write the results somewhere else.")
-        taken.add(output.resolve())
 
 
 @contextmanager

@@ -1,7 +1,6 @@
 """Running a model over a file or folder: the work behind the `saliency` command."""
 
-import json
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
@@ -9,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from attention_env.errors import InputError
-from attention_env.media import Frames
+from attention_env.media import Frames, refuse_inputs
 from attention_env.vision import outputs, pictures
 from attention_env.vision.arrays import Map, Mask, rescale_points, resize, to_bytes
 from attention_env.vision.blobs import own_threshold
@@ -54,18 +53,6 @@ class Scorecard:
         }
 
 
-def parse_settings(assignments: Sequence[str]) -> dict[str, Any]:
-    """From NAME=VALUE texts. A value that begins with a bracket is a JSON list."""
-    settings = {}
-    for assignment in assignments:
-        try:
-            name, text = assignment.split("=", 1)
-            settings[name.replace("-", "_")] = json.loads(text) if text.startswith("[") else text
-        except ValueError:
-            raise InputError(f"Cannot read the setting {assignment!r}. Write NAME=VALUE or NAME=[1,2,3].") from None
-    return settings
-
-
 def run_saliency(
     model: SaliencyModel[Any],
     frames: Frames,
@@ -89,7 +76,7 @@ def run_saliency(
     if out is None and (overlay or not (scanpath_file or masks)):
         out = outputs.default_output(frames)
     written = [path for path in (out, scanpath_file) if path]
-    outputs.refuse_inputs(written, [frames.path, *frames.files, *([masks] if masks else [])])
+    refuse_inputs(written, [frames.path, *frames.files, *([masks] if masks else [])])
     scorecard = Scorecard(read_masks(masks, frames), warm_up) if masks else None
     is_video = not frames.files or (model.remembers and len(frames.files) > 1)
     gaze = WinnerTakeAll.for_video()

@@ -95,8 +95,8 @@ def test_damage_keeps_what_was_done():
     ("line", "message"),
     [
         ("absent.png", "does not exist"),
-        ("ball.png --set colour", "NAME=VALUE"),
-        ("ball.png --set name=red", "Unknown setting"),
+        ("ball.png --set colour", "KEY=VALUE"),
+        ("ball.png --set name=red", "unknown key"),
         ("ball.png --out ball.png --overwrite", "also an input"),
         ("frames --out frames --overwrite", "also an input"),
         ("frames --masks masks --out masks --overwrite", "also an input"),

@@ -128,7 +128,7 @@ def test_normalisation_favours_a_lone_peak(how):
     ("name", "settings", "message"),
     [
         ("iti", {}, "Choose from itti, hsv"),
-        ("itti", {"chanels": "colour"}, "Unknown setting 'chanels'"),
+        ("itti", {"chanels": "colour"}, "unknown key 'chanels'"),
         ("itti", {"channels": "smell"}, "smell"),
         ("itti", {"channels": []}, "at least 1"),
         ("itti", {"smoothing": float("nan")}, "smoothing"),
