@@ -28,6 +28,8 @@ class Grid(Record):
     rows: int
     cell_width: float
     cell_height: float
+    columns_per_px: float
+    rows_per_px: float
 
 
 @inline_kernel
@@ -51,7 +53,7 @@ def _lens(apart: float) -> float:
 def disc_overlap(distance: float, radius: float, other_radius: float) -> float:
     """The share of a disc that another covers. For unequal radii it is exact at both ends, and within 0.1 between."""
     smaller = min(radius, other_radius)
-    return _lens((distance - abs(radius - other_radius)) / (2.0 * smaller)) * (smaller / radius) ** 2
+    return _lens((distance - abs(radius - other_radius)) * (0.5 / smaller)) * (smaller / radius) ** 2
 
 
 @inline_kernel
@@ -100,8 +102,8 @@ def fold(position: float, low: float, high: float) -> tuple[float, float]:
 @inline_kernel
 def cell_at(grid: Grid, x: float, y: float) -> int:
     """The cell under a point, counted along rows from the top left, or -1 outside the scene."""
-    column, row = x / grid.cell_width, y / grid.cell_height
-    if 0.0 <= column < grid.columns and 0.0 <= row < grid.rows:
+    column, row = x * grid.columns_per_px, y * grid.rows_per_px
+    if (min(column, row) >= 0.0) & (column < grid.columns) & (row < grid.rows):
         return int(row) * grid.columns + int(column)
     return -1
 

@@ -9,7 +9,7 @@ from attention_env.jit import Array, allocating_kernel, entry_kernel, inline_ker
 @inline_kernel
 def nees(dx: float, dy: float, variance_x: float, variance_y: float) -> float:
     """Normalised squared error of a position. It averages 2 for a filter whose covariance is honest."""
-    return dx * dx / variance_x + dy * dy / variance_y
+    return (dx * dx * variance_y + dy * dy * variance_x) / (variance_x * variance_y)
 
 
 @allocating_kernel

@@ -1,6 +1,7 @@
 """The native Gymnasium vector environment."""
 
 from collections.abc import Sequence
+from functools import cache
 from typing import Any
 
 import gymnasium as gym
@@ -123,8 +124,13 @@ class AttentionVectorEnv(Face, VectorEnv[dict[str, Array], Array, Array]):
         return None if mask.all() else np.flatnonzero(mask)
 
 
+@cache
+def _mask_keys(*keys: str) -> list[str]:
+    return [f"_{key}" for key in keys]
+
+
 def _masked(values: dict[str, Any], mask: Array) -> dict[str, Any]:
-    return values | dict.fromkeys([f"_{key}" for key in values], mask.copy())
+    return values | dict.fromkeys(_mask_keys(*values), mask.copy())
 
 
 def _last_observations(observation: dict[str, Array], scenes: Array) -> Array:

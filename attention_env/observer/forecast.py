@@ -31,6 +31,8 @@ def expect(model: Model, belief: Belief) -> None:
         footprint.x, footprint.y, footprint.radius = track.x.p if track.alive else math.inf, track.y.p, track.radius
         largest_radius = max(largest_radius, track.radius * track.alive)
     line_up(belief.footprints)
+    if not (belief.memory.has_scenery or model.occlusion):
+        return  # a track starts as visible, and stays so
     for slot in range(len(belief.tracks)):
         track = belief.tracks[slot]
         if track.alive:

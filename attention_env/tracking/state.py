@@ -73,7 +73,7 @@ def make_model(spec: Spec) -> Any:
     )
     return Model.one(
         optics=optics,
-        grid=(*scene.grid, *scene.cell_size),
+        grid=(*scene.grid, *scene.cell_size, scene.grid[0] / scene.width, scene.grid[1] / scene.height),
         width=scene.width,
         height=scene.height,
         bounces=scene.edge == "bounce",

@@ -9,15 +9,20 @@ from attention_env.world.state import Laws, World
 
 @inline_kernel
 def occlude(laws: Laws, world: World) -> None:
-    """Mark each target visible or hidden, front to back.
-
-    Covers are taken as independent of one another. A hidden target hides nothing, so it cannot give itself away.
-    """
-    targets, discs = world.targets, world.discs
-    for disc in discs:
-        target = targets[disc.owner]
+    """Lay out the targets' discs, and mark each target visible or hidden."""
+    for disc in world.discs:
+        target = world.targets[disc.owner]
         disc.x, disc.y, disc.radius = target.x.position if target.alive else math.inf, target.y.position, target.radius
-    line_up(discs)
+        target.visible = target.alive
+    line_up(world.discs)
+    if laws.has_scenery or laws.occlusion:
+        _hide(laws, world)
+
+
+@inline_kernel
+def _hide(laws: Laws, world: World) -> None:
+    """Front to back, taking covers as independent. A hidden target hides nothing, so it cannot give itself away."""
+    targets, discs = world.targets, world.discs
     for index in range(len(targets)):
         target = targets[index]
         x, y, radius, clear = target.x.position, target.y.position, target.radius, 1.0

@@ -140,7 +140,7 @@ def _duration(assume: Assumptions, model: Model, seen: Seen, track: TrackRow) ->
         frames += _STRIDE * unseen * (1.0 + growth * ahead) ** 2
         if unseen < 0.01:
             break
-    return frames * max(track.since_seen, 1.0) ** assume.patience
+    return frames * math.pow(max(track.since_seen, 1.0), assume.patience)
 
 
 @kernel
