@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 
-.PHONY: demo test lint
+.PHONY: demo test lint wheel
 
 demo: .venv/.core
 	$(BIN)/attention-env compare mixed-agility occluders saccades
@@ -15,6 +15,9 @@ lint: .venv/.dev
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+wheel: .venv/.dev
+	$(BIN)/python scripts/check_wheel.py
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

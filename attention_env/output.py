@@ -13,10 +13,17 @@ def printable(text: str) -> str:
     return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
 
 
+def expanded(path: str | os.PathLike[str]) -> Path:
+    """With `~` replaced. Unlike `Path.expanduser`, it leaves an unknown user's name as it is."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111
+
+
 def refuse_existing(*paths: Path, overwrite: bool) -> None:
     """Call before long work, so that a clash is reported before the time is spent."""
     for path in paths:
-        if path.exists() and not overwrite:
+        if path.is_dir():
+            raise InputError(f"{path} is a folder. Give the name of a file.")
+        if os.path.lexists(path) and not overwrite:
             raise InputError(f"{path} already exists. Choose another name, or ask to overwrite it (--overwrite).")
 
 
@@ -24,9 +31,13 @@ def refuse_existing(*paths: Path, overwrite: bool) -> None:
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a hidden sibling with the same suffix, which becomes `path` only if the block ends without an error."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".partial-{os.getpid()}-{path.name}")
+    partial = path.with_name(f".partial-{os.getpid()}-{path.name[-100:]}")
     try:
         yield partial
         partial.replace(path)
+    except OSError as error:
+        if error.errno and str(error.filename or partial) == str(partial):
+            raise OSError(error.errno, error.strerror, str(path)) from None  # the name that the user knows
+        raise
     finally:
         partial.unlink(missing_ok=True)

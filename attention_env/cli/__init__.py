@@ -8,7 +8,7 @@ from signal import SIGINT
 from cyclopts import App, Parameter
 
 from attention_env import __version__
-from attention_env.errors import InputError
+from attention_env.errors import InputError, in_a_line, place_in_users_code
 from attention_env.output import printable
 
 COMMANDS = (
@@ -37,4 +37,12 @@ def main(arguments: Sequence[str] | None = None) -> None:
         print("attention-env: interrupted", file=sys.stderr)
         sys.exit(128 + SIGINT)
     except (InputError, OSError) as error:
-        sys.exit("\n".join(map(printable, f"attention-env: {error}".split("\n"))))
+        _fail(str(error))
+    except (Exception, SystemExit) as error:
+        if not place_in_users_code(error):
+            raise  # an ordinary exit, or a fault of ours that a traceback helps to report
+        _fail(in_a_line(error))
+
+
+def _fail(message: str) -> None:
+    sys.exit("\n".join(map(printable, f"attention-env: {message}".split("\n"))))

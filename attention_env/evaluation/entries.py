@@ -3,14 +3,14 @@
 import os
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from pathlib import Path
 from typing import Any
 
 from attention_env import bundled
 from attention_env.errors import InputError
 from attention_env.evaluation.players import PlayerLike, Wrapped
+from attention_env.output import expanded
 from attention_env.policies import BASELINES
-from attention_env.policies.custom import import_named
+from attention_env.policies.custom import import_named, refuse_bare_module
 from attention_env.policies.loading import SB3_PREFIX
 from attention_env.scenario import GROUPS, Scenario, group, load_scenario
 from attention_env.settings import did_you_mean
@@ -88,10 +88,9 @@ def _is_recorded(source: Any) -> bool:
 def _check_exists(text: str | None) -> None:
     if text is None or text in (names := bundled.names(bundled.POLICIES)):
         return
-    path = Path(text).expanduser()
-    if path.suffix == ".py":
-        raise InputError(f"Say which function, class or object of {text} is the policy, as FILE.py:NAME.")
-    if path.exists() or text.startswith("sb3:"):
+    path = expanded(text)
+    refuse_bare_module(path)
+    if path.exists():
         return
     if text.startswith(SB3_PREFIX):
         _check_exists(text.removeprefix(SB3_PREFIX).removesuffix(".zip") + ".zip")

@@ -17,7 +17,7 @@ from attention_env.evaluation.scenes import Scenes, WrappedScenes, Wrapper
 from attention_env.observer.actions import action_space
 from attention_env.observer.layout import observation_space
 from attention_env.policies import Policy, PolicyLike, load_policy
-from attention_env.policies.custom import FunctionPolicy
+from attention_env.policies.custom import FunctionPolicy, checked_answer
 from attention_env.scenario import Scenario, Spec, Split
 
 
@@ -73,9 +73,7 @@ class Player:
             masks = {"action_masks": scenes.action_masks()} if masked else {}
             starts, starting = np.full(scenes.size, starting), False
             answer = policy.predict(observation, state=state, episode_start=starts, deterministic=True, **masks)
-            if not isinstance(answer, tuple) or len(answer) != 2:
-                raise InputError("`predict` must return a pair: the actions, and a state that may be None.")
-            actions, state = answer
+            actions, state = checked_answer(answer)
             return actions
 
         return act

@@ -2,17 +2,15 @@
 
 import signal
 import sys
-import sysconfig
 import traceback
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, Executor, as_completed
 from contextlib import AbstractContextManager, contextmanager, redirect_stdout
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 from typing import Any, Self, TypeVar
 
-from attention_env.errors import InputError
+from attention_env.errors import InputError, in_a_line, needing_extra
 from attention_env.evaluation.parcels import pack, package_digest, unpack
 
 Answer = TypeVar("Answer")
@@ -29,13 +27,7 @@ class Failure:
 
     @classmethod
     def of(cls, error: BaseException) -> Self:
-        story = "".join(traceback.format_exception(error))
-        if isinstance(error, InputError):
-            return cls(str(error), story)
-        libraries = (str(Path(__file__).parents[1]), *map(sysconfig.get_path, ("purelib", "stdlib")))
-        own = [step for step in traceback.extract_tb(error.__traceback__) if not step.filename.startswith(libraries)]
-        place = f" ({Path(own[-1].filename).name}, line {own[-1].lineno})" if own else ""
-        return cls(f"{type(error).__name__}: {error}{place}", story)
+        return cls(in_a_line(error), "".join(traceback.format_exception(error)))
 
 
 def sweep(
@@ -108,10 +100,8 @@ def _processes(count: int) -> Iterator[Executor]:
 
 @contextmanager
 def _dask(address: str) -> Iterator[Executor]:
-    try:
+    with needing_extra("cluster"):
         from distributed import Client
-    except ImportError:
-        raise InputError("A cluster needs Dask. Install it with: pip install 'attention-env[cluster]'") from None
     try:
         client = Client(address, timeout=_CONNECT_TIMEOUT, set_as_default=False)
     except (OSError, ValueError) as error:

@@ -39,8 +39,6 @@ def track_frames(
     """Write MOTChallenge tracks to `out`, and any annotated `video`. `settings` are those of `Tracker`."""
     written = [out, video] if video else [out]
     refuse_inputs(written, [frames.path, *frames.files, *([truth] if truth else [])])
-    if folder := next(filter(Path.is_dir, written), None):
-        raise InputError(f"{folder} is a folder. Give the name of a file.")
     refuse_existing(*written, overwrite=overwrite)
     stream = iter(frames)
     first = next(stream)

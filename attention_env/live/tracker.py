@@ -12,6 +12,7 @@ from attention_env.live.answers import Look, Track
 from attention_env.live.inputs import as_boxes, check_number, video_spec
 from attention_env.observer import Observer
 from attention_env.policies import PolicyLike, load_policy
+from attention_env.policies.custom import checked_answer
 from attention_env.sensing.pixels import Glance, measure, read_periphery
 from attention_env.sensing.pixels_video import VideoEye
 from attention_env.vision.arrays import check_frame
@@ -82,9 +83,9 @@ class Tracker:
         else:  # a blank map would tell a policy that there is nothing to search for
             waited = observer.belief.unvisited[0]
             saliency[waited.argmax()] = _NEGLECT_SALIENCE * (waited.max() > _NEGLECTED_AFTER)
-        action, self._policy_state = self.policy.predict(
-            observer.observe(overlap, saliency), self._policy_state, np.array([self._starting]), True
-        )
+        observation, starting = observer.observe(overlap, saliency), np.array([self._starting])
+        answer = self.policy.predict(observation, self._policy_state, starting, True)
+        action, self._policy_state = checked_answer(answer)
         observer.aim(action)
         self._starting, self._looking = False, True
 

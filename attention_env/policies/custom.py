@@ -23,6 +23,8 @@ class FunctionPolicy:
 
     def __init__(self, function: Callable[..., Any], spec: Spec) -> None:
         self.function, self.name = function, getattr(function, "__name__", type(function).__name__)
+        if _required_arguments(function) > 2 or not inspect.signature(function).parameters:
+            raise InputError(f"The policy '{self.name}' must take (observation) or (observation, spec).")
         self._extra = (spec,) if _required_arguments(function) > 1 else ()
 
     def predict(
@@ -48,6 +50,17 @@ def adapt(candidate: Any, spec: Spec) -> Policy:
     raise InputError(f"{candidate!r:.60} is not a policy: give a name, a function, or an object with `predict`.")
 
 
+def checked_answer(answer: Any) -> tuple[Any, Any]:
+    if not isinstance(answer, tuple) or len(answer) != 2:
+        raise InputError("`predict` must return a pair: the actions, and a state that may be None.")
+    return answer
+
+
+def refuse_bare_module(path: Path) -> None:
+    if path.suffix == ".py":
+        raise InputError(f"Say which function, class or object of {path} is the policy, as FILE.py:NAME.")
+
+
 def import_named(reference: str) -> Any:
     """What `module:name` or `path/to/file.py:name` refers to. The working folder is searched too, as by `python -m`."""
     module, _, name = reference.rpartition(":")
@@ -56,7 +69,7 @@ def import_named(reference: str) -> Any:
         sys.path.insert(0, folder)
     try:
         found = _import_file(file) if file else import_module(module)
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         raise InputError(f"Cannot import '{module}' for the policy '{reference}': {error!r}") from error
     if not hasattr(found, name):
         raise InputError(f"The module '{module}' has no '{name}'.")

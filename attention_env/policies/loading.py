@@ -9,8 +9,9 @@ from pydantic import Field
 
 from attention_env import bundled
 from attention_env.errors import InputError
+from attention_env.output import expanded
 from attention_env.policies.chance import RandomPolicy, RandomSettings
-from attention_env.policies.custom import adapt, import_named
+from attention_env.policies.custom import adapt, import_named, refuse_bare_module
 from attention_env.policies.lookahead import LookaheadPolicy, LookaheadSettings
 from attention_env.policies.priority import RULES, PriorityPolicy, PrioritySettings
 from attention_env.policies.protocol import Policy
@@ -49,7 +50,7 @@ def load_policy(policy: PolicyLike, env: Any, **settings: Any) -> Policy:
     scenario, spec = _task_of(env)
     if isinstance(policy, str | os.PathLike):
         text, names = os.fspath(policy), bundled.names(bundled.POLICIES)
-        path = policy_path(text)
+        refuse_bare_module(path := policy_path(text))
         if path.suffix.lower() == ".toml":
             return _from_file(path, scenario, spec, settings)
         if text.startswith(SB3_PREFIX):
@@ -72,7 +73,7 @@ def load_policy(policy: PolicyLike, env: Any, **settings: Any) -> Policy:
 def policy_path(text: str) -> Path:
     """The file that a bundled name stands for; any other text is itself a path."""
     if text not in bundled.names(bundled.POLICIES):
-        return Path(text).expanduser()
+        return expanded(text)
     weights = bundled.POLICIES / f"{text}.onnx"  # beside them, the TOML file is their recipe
     return weights if weights.exists() else weights.with_suffix(".toml")
 

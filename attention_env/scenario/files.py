@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 from attention_env import bundled
 from attention_env.errors import InputError
-from attention_env.output import refuse_existing, replacing
+from attention_env.output import expanded, refuse_existing, replacing
 from attention_env.scenario.model import Scenario
 from attention_env.scenario.truth import Recording
 from attention_env.settings import did_you_mean, naming, read_toml
@@ -63,7 +63,7 @@ def _load(source: Any, reading: Any) -> Scenario:
     names = bundled.names(bundled.SCENARIOS)
     if source in GROUPS:
         raise InputError(f"'{source}' is a group. Choose one of its scenarios: {', '.join(group(str(source)))}.")
-    path = bundled.SCENARIOS / f"{source}.toml" if source in names else Path(source).expanduser()
+    path = bundled.SCENARIOS / f"{source}.toml" if source in names else expanded(source)
     if not path.exists():
         if path.suffix or len(path.parts) > 1:
             raise InputError(f"{path}: there is no such file.")

@@ -1,0 +1,35 @@
+"""Install the wheel with no extras, read-only and away from the checkout, and run its commands."""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+ROOT = Path(__file__).parents[1]
+
+with tempfile.TemporaryDirectory() as name:
+    folder = Path(name)
+    programs = folder / "venv" / "bin"
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(folder / "cache"), "PYTHONPATH": ""}
+
+    def run(*command, check=True):
+        done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
+        if check and done.returncode:
+            sys.exit(f"{command} failed:\n{done.stderr}")
+        return done
+
+    run(sys.executable, "-m", "build", "--wheel", "--outdir", folder, ROOT)
+    run(sys.executable, "-m", "venv", "venv")
+    run(programs / "pip", "install", "--constraint", ROOT / "constraints.txt", *folder.glob("*.whl"))
+    run("chmod", "-R", "a-w", "venv")
+
+    command = programs / "attention-env"
+    rows = json.loads(run(command, "compare", "saccades", "--episodes", "8", "--json").stdout)["results"]
+    assert min(rows, key=lambda row: row["mse"])["policy"] == "learned", rows
+    run(command, "play", "three-straight", "--policy", "learned", "--record", "clip.mp4")
+    run(command, "track", "clip.mp4", "--policy", "learned")
+    assert (folder / "clip-tracks.txt").stat().st_size
+    assert "pip install" in run(command, "train", "occluders", "--steps", "9", "--out", "run", check=False).stderr
+    print("The wheel runs compare, play and track, and names the extra that train needs.")
