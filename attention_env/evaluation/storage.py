@@ -27,7 +27,8 @@ def refuse_finished(folder: Path, cells: set[tuple[str, str]], *settings: Any) -
 
 
 def refuse_outputs(folder: Path, *, overwrite: bool) -> None:
-    refuse_existing(*(folder / name for name in _OUTPUTS), overwrite=overwrite)
+    files = [folder / name for name in _OUTPUTS if name != FIGURES]
+    refuse_existing(*files, *(folder / FIGURES).glob("*.svg"), overwrite=overwrite)
 
 
 def save_results(results: Results, folder: Path) -> None:

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Collection, Mapping, Sequence
-from pathlib import Path
 from typing import Any, get_args
 
 from attention_env.drawing import MEMORY, Card
@@ -11,7 +10,7 @@ from attention_env.drawing.window import has_display
 from attention_env.errors import InputError
 from attention_env.evaluation.entries import name_policies
 from attention_env.evaluation.players import PlayerLike
-from attention_env.output import refuse_existing
+from attention_env.output import expanded, refuse_existing
 from attention_env.playback import game
 from attention_env.playback.controls import Controls
 from attention_env.playback.loop import watch
@@ -54,7 +53,7 @@ def play(
     if record is not None:
         if played:
             raise InputError("A recording is made with no window, so a human cannot play in it. Leave out --record.")
-        refuse_existing(Path(record), overwrite=overwrite)
+        refuse_existing(expanded(record), overwrite=overwrite)
     task = load_scenario(scenario, **changes)
     if played and task.frames > game.MOST_FRAMES:
         raise InputError(f"A game lasts at most {game.MOST_FRAMES:,} frames. Shorten this one with --frames.")
@@ -72,7 +71,7 @@ def play(
     layers = ((game.LAYERS if played else USUAL_LAYERS) | set(show)) - set(hide)
     showing = Show(runs, int(seed), layers, task.description)
     if record is not None:
-        record_show(showing, Path(record), fps, size, overwrite, progress)
+        record_show(showing, expanded(record), fps, size, overwrite, progress)
         return []
     controls = Controls(showing, fps, runs[list(chosen.values()).index(mouse)] if played else None)
     watch(controls, mouse, size)
