@@ -137,7 +137,7 @@ def test_an_episode_ends_and_must_then_be_reset():
     with pytest.raises(gym.error.ResetNeeded):
         env.step(0)
     env.reset(seed=0)
-    assert [env.step(0)[3] for _ in range(50)] == [False] * 49 + [True]
+    assert [env.step(0)[3] for _ in range(45)] == [False] * 44 + [True]
     with pytest.raises(gym.error.ResetNeeded):
         env.step(0)
 

@@ -142,7 +142,7 @@ def test_the_observer_tracks_with_no_world():
     spec = Spec(slots=2, sensor=UNLABELLED)
     observer, policy = Observer(spec), load_policy("alternating", spec)
     truth, velocity = np.array([[100.0, 100], [400, 300]]), np.array([[2, 1], [-1, 0.5]])
-    observer.acquire(truth, 10)
+    observer.acquire(truth, 10, 0.38)
     for _ in range(30):
         truth += velocity
         observer.predict()
