@@ -17,10 +17,21 @@ def assign(cost: Array, single_cost: float, partners: Array) -> None:
     paths. Staying single acts as a column of the row's own, so there is always a solution.
     """
     rows, columns = cost.shape
-    row_price, column_price, distance = np.zeros(rows), np.zeros(columns), np.empty(columns)
-    holder, reached_from = np.full(columns, SINGLE), np.empty(columns, np.int64)
-    settled = np.empty(columns, np.bool_)
+    amounts, links = np.zeros((3, max(rows, columns))), np.full((3, columns), SINGLE)
+    row_price, column_price, distance = amounts[0], amounts[1], amounts[2]
+    holder, reached_from, settled = links[0], links[1], links[2]
     for newcomer in range(rows):
+        # Mostly a row's best column is free, and there is no path to search for.
+        end, shortest = SINGLE, single_cost
+        for column in range(columns):
+            through = cost[newcomer, column] - column_price[column]
+            end, shortest = column if through < shortest else end, min(through, shortest)
+        if end == SINGLE or holder[end] == SINGLE:
+            partners[newcomer], row_price[newcomer] = end, shortest
+            if end != SINGLE:
+                holder[end] = newcomer
+            continue
+
         distance[:] = math.inf
         settled[:] = False
         partners[newcomer] = SINGLE

@@ -4,7 +4,7 @@ import math
 
 from attention_env.jit import Record, Rows, inline_kernel, kernel
 
-FEW = 16  # up to this many discs, trying all of them beats sorting
+FEW = 24  # up to this many discs, trying all of them beats sorting
 
 
 class Disc(Record):

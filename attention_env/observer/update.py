@@ -1,6 +1,6 @@
 """A glimpse in, a corrected belief out."""
 
-from attention_env.geometry import Rectangle, cell_at, cell_centre, squared
+from attention_env.geometry import Rectangle, cell_at, squared
 from attention_env.glimpse import NOBODY, Detection, Glimpse
 from attention_env.jit import Rows, inline_kernel, kernel
 from attention_env.observer.state import Belief
@@ -131,10 +131,10 @@ def _note_search(model: Model, detections: int, belief: Belief) -> None:
             )
             if slot == gaze.attended or inside or searched:
                 life.miss(model, slot == gaze.attended or inside, track)
-    for cell in range(len(belief.unvisited) if optics.fovea else 0):
-        x, y = cell_centre(grid, cell)
-        if squared(x - gaze.x, y - gaze.y) <= optics.reach**2 / 2:
-            belief.unvisited[cell] = 0.0
+    for row in range(grid.rows if optics.fovea else 0):
+        room = optics.reach**2 / 2 - ((row + 0.5) * grid.cell_height - gaze.y) ** 2
+        for column in range(grid.columns if room >= 0.0 else 0):
+            belief.unvisited[row * grid.columns + column] *= ((column + 0.5) * grid.cell_width - gaze.x) ** 2 > room
     cell = cell_at(grid, gaze.x, gaze.y)
     if cell >= 0:
         belief.unvisited[cell] = 0.0
