@@ -58,7 +58,9 @@ def read_toml(path: Path) -> dict[str, Any]:
         try:
             if path.stat().st_size > LARGEST_FILE:
                 raise InputError(f"the file is larger than the limit of {LARGEST_FILE:,} bytes")
-            return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+            if not (values := tomllib.loads(path.read_text(encoding="utf-8-sig"))):
+                raise InputError("the file is empty")
+            return values
         except OSError as error:
             raise InputError(f"cannot be read ({error.strerror})") from None
         except UnicodeDecodeError:

@@ -50,6 +50,7 @@ def test_a_saved_scenario_loads_back(name, tmp_path):
         ("[score]\nrelevance = { mauve = 2 }", "it should be 'red'"),
         ("frames = 5\nwarmup = 5", "nothing would be scored"),
         ("format = 2", "'format' = 2"),
+        ("", "the file is empty"),
         ("frames = ", "not valid TOML"),
         ("[recording]\nsource = 'nowhere.txt'", "nowhere.txt"),
     ],
