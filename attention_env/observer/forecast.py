@@ -32,7 +32,7 @@ def expect(model: Model, belief: Belief) -> None:
         largest_radius = max(largest_radius, track.radius * track.alive)
     line_up(belief.footprints)
     if not (belief.memory.has_scenery or model.occlusion):
-        return  # a track starts as visible, and stays so
+        return  # each frame, a track starts as visible
     for slot in range(len(belief.tracks)):
         track = belief.tracks[slot]
         if track.alive:

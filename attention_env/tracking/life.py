@@ -70,7 +70,7 @@ def coast(model: Model, dt: float, track: Track) -> None:
     if model.bounces:
         _bounce(x, track.radius, model.width)
         _bounce(y, track.radius, model.height)
-    track.measured = False
+    track.measured, track.visibility = False, 1.0
     track.age += dt
     track.since_seen += dt
     track.since_looked += dt

@@ -143,6 +143,9 @@ def test_the_observer_tracks_with_no_world():
     observer, policy = Observer(spec), load_policy("alternating", spec)
     truth, velocity = np.array([[100.0, 100], [400, 300]]), np.array([[2, 1], [-1, 0.5]])
     observer.acquire(truth, 10, 0.38)
+    observer.tracks["visibility"] = 0  # as the live tracker marks a covered track: for one frame only
+    observer.predict(0)
+    assert observer.tracks["visibility"].tolist() == [1, 1]
     for _ in range(30):
         truth += velocity
         observer.predict()
