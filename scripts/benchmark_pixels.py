@@ -1,8 +1,9 @@
-"""Time a pixel step against one full-frame Farnebäck flow and, given the data, `track` against MOG2. One thread."""
+"""Time a pixel step against one full-frame Farnebäck flow and, given the data, the video commands. CPU time."""
 
 import argparse
 import tempfile
 import time
+from collections.abc import Callable
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -16,7 +17,9 @@ from score_vision import Mog2, detection_f1
 
 import attention_env
 from attention_env.live.run import track_frames
-from attention_env.media import open_frames
+from attention_env.media import open_frames, video_writer
+from attention_env.vision import resize, saliency_model
+from attention_env.vision.run import run_saliency
 
 CASES: dict[str, dict[str, Any]] = {
     "three-straight": {"scenario": "three-straight"},
@@ -28,6 +31,7 @@ CASES: dict[str, dict[str, Any]] = {
     "plaza, harsh, with image": {"scenario": "plaza", "camera": HARSH, "image": True},
 }
 ROUNDS = 3
+HD_FRAMES = 150
 
 
 def step_milliseconds(**options: Any) -> float:
@@ -54,16 +58,35 @@ def print_steps() -> None:
         print(f"  {name:26}{cost:8.2f}{f'1/{medians[0] / cost:.1f}':>14}")
 
 
+def frame_rate(count: int, work: Callable[[], object]) -> float:
+    start = time.process_time()
+    work()
+    return count / (time.process_time() - start)
+
+
 def print_tracking(data: Path) -> None:
     video, truth = data / "video/pets09_s2l1.avi", data / "trajectories/mot/PETS09-S2L1/gt/gt.txt"
-    attention_env.Tracker(8, 8).look(frame=np.zeros((8, 8, 3), np.uint8))  # so that no compiling is timed
-    with tempfile.TemporaryDirectory() as folder:
-        start = time.process_time()
-        frames = track_frames(open_frames(video), Path(folder, "tracks.txt")).frames
-        rate = frames / (time.process_time() - start)
-    print(f"{'PETS09, decoding included':28}{'frames/s':>8}")
-    print(f"  {'track, no video':26}{rate:8.0f}")
-    print(f"  {'MOG2 blobs':26}{detection_f1(Mog2().centroids, video, truth, warm_up=20)[1]:8.0f}")
+    tracker = attention_env.Tracker(8, 8)
+    tracker.look(frame=np.zeros((8, 8, 3), np.uint8))
+    tracker.update(tracker.detect())  # so that no compiling is timed
+    with tempfile.TemporaryDirectory() as name:
+        folder, pets, itti = Path(name), open_frames(video), saliency_model("itti")
+        with video_writer(folder / "hd.mp4", 30) as write:
+            for frame in islice(pets, HD_FRAMES):
+                write(resize(frame, (1080, 1920)))
+        hd = open_frames(folder / "hd.mp4")
+        jobs = {
+            "track, no video": (pets.count, lambda: track_frames(pets, folder / "a.txt")),
+            "1080p: reading": (HD_FRAMES, lambda: sum(1 for _ in hd)),
+            "1080p: track, no video": (HD_FRAMES, lambda: track_frames(hd, folder / "b.txt")),
+            "1080p: track": (HD_FRAMES, lambda: track_frames(hd, folder / "c.txt", video=folder / "c.mp4")),
+            "1080p: saliency, scanpath": (HD_FRAMES, lambda: run_saliency(itti, hd, scanpath_file=folder / "d.csv")),
+            "1080p: saliency, overlay": (HD_FRAMES, lambda: run_saliency(itti, hd, out=folder / "e.mp4", overlay=True)),
+        }
+        print(f"{'PETS09, decoding included':28}{'frames/s':>8}")
+        print(f"  {'MOG2 blobs':26}{detection_f1(Mog2().centroids, video, truth, warm_up=20)[1]:8.0f}")
+        for job, timed in jobs.items():
+            print(f"  {job:26}{frame_rate(*timed):8.0f}")
 
 
 if __name__ == "__main__":

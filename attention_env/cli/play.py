@@ -64,6 +64,7 @@ def command(
     from rich.text import Text
 
     from attention_env.cli.frame_bar import frame_bar
+    from attention_env.output import printable
     from attention_env.playback import play
     from attention_env.scenario.changes import parse_changes
 
@@ -82,7 +83,7 @@ def command(
         **parse_changes(settings or (), {"action": action, "perception": perception, "frames": frames}),
     )
     if record:
-        print(f"Wrote {record}")
+        print(f"Wrote {printable(str(record))}")
     for game in games:
         table = Table(*game.heading, title=game.title)
         for row in game.rows:

@@ -1,6 +1,5 @@
 """The `saliency` command."""
 
-from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -48,26 +47,17 @@ def command(
     overwrite
         Replace existing results.
     """
+    from attention_env.errors import InputError
     from attention_env.media import open_frames
+    from attention_env.output import printable
     from attention_env.settings import parse_assignment
     from attention_env.vision import saliency_model
-    from attention_env.vision.run import Scorecard, run_saliency
+    from attention_env.vision.run import run_saliency
 
     saliency = saliency_model(model, **dict(map(parse_assignment, settings or ())))
     frames = open_frames(source)
-    with ExitStack() as stack:
-        advance = stack.enter_context(frame_bar(model, frames.count))
-
-        def report(written: list[Path], scorecard: Scorecard | None) -> None:
-            stack.close()
-            for path in written:
-                print(f"Wrote {path}")
-            if scorecard:
-                print(f"{'frames scored':19}{scorecard.frames}")
-                for name, score in scorecard.scores().items():
-                    print(f"{name:19}{score:.3f}")
-
-        run_saliency(
+    with frame_bar(model, frames.count) as advance:
+        written, scorecard, stopped = run_saliency(
             saliency,
             frames,
             out=out,
@@ -78,5 +68,12 @@ def command(
             warm_up=warm_up,
             overwrite=overwrite,
             on_frame=advance,
-            on_finish=report,
         )
+    for path in written:
+        print(f"Wrote {printable(str(path))}")
+    if scorecard:
+        print(f"{'frames scored':19}{scorecard.frames}")
+        for name, score in scorecard.scores().items():
+            print(f"{name:19}{score:.3f}")
+    if stopped:
+        raise InputError(stopped)

@@ -44,11 +44,12 @@ def command(
     from attention_env.errors import InputError
     from attention_env.live.run import track_frames
     from attention_env.media import open_frames
+    from attention_env.output import printable
 
     if video and no_video:
         raise InputError("Give either --video or --no-video, not both.")
     frames = open_frames(source)
-    out = out or Path(f"{source.resolve().stem}-tracks.txt")
+    out = out or Path(f"{frames.name}-tracks.txt")
     video = None if no_video else video or out.parent / f"{out.stem}.mp4"
     with frame_bar("tracking", frames.count) as advance:
         outcome = track_frames(
@@ -63,7 +64,7 @@ def command(
             reach=reach,
         )
     for path in filter(None, (out, video)):
-        print(f"Wrote {path}")
+        print(f"Wrote {printable(str(path))}")
     try:
         for name, score in outcome.scorecard.scores().items() if outcome.scorecard else ():
             print(f"{name:13}{round(score, 3)}")

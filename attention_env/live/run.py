@@ -2,17 +2,15 @@
 
 from collections.abc import Callable
 from contextlib import ExitStack
-from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from attention_env.errors import InputError
 from attention_env.live.answers import Track
 from attention_env.live.inputs import check_number
 from attention_env.live.pictures import Annotator
 from attention_env.live.scores import Scorecard
 from attention_env.live.tracker import Tracker
-from attention_env.media import FOLDER_FPS, Frames, refuse_inputs, video_writer
+from attention_env.media import Frame, Frames, refuse_inputs, video_writer
 from attention_env.output import refuse_existing, replacing
 from attention_env.scenario.truth import LONGEST
 
@@ -20,7 +18,6 @@ _CUTOFF = 0.04  # of the frame's longer side
 
 
 class Outcome(NamedTuple):
-    frames: int
     scorecard: Scorecard | None
     stopped: str  # why the work ended early, if it did. The files then hold the frames that were done.
 
@@ -40,35 +37,28 @@ def track_frames(
     written = [out, video] if video else [out]
     refuse_inputs(written, [frames.path, *frames.files, *([truth] if truth else [])])
     refuse_existing(*written, overwrite=overwrite)
-    stream = iter(frames)
-    first = next(stream)
-    height, width = first.shape[:2]
+    frames.expect_motion()
+    height, width = next(iter(frames)).shape[:2]
     cutoff = _CUTOFF * max(width, height) if cutoff is None else check_number("cutoff", cutoff, 0.001, LONGEST)
     scorecard = Scorecard(truth, cutoff) if truth else None
     tracker = Tracker(width, height, **settings)
-    annotate, done, stopped = Annotator(tracker.spec.reach), 0, ""
+    annotate = Annotator(tracker.spec.reach)
 
     with ExitStack() as stack:
         table = stack.enter_context(stack.enter_context(replacing(out)).open("w", encoding="utf-8"))
-        write_picture = video and stack.enter_context(
-            video_writer(video, frames.fps or FOLDER_FPS, overwrite=overwrite)
-        )
-        try:
-            for number, frame in enumerate(chain([first], stream), 1):
-                look = tracker.look(frame=frame)
-                tracks = tracker.update(tracker.detect())
-                table.writelines(_mot_row(number, track) for track in tracks)
-                if write_picture:
-                    write_picture(annotate(frame, look, tracks))
-                if scorecard:
-                    scorecard.add(number, tracks)
-                done = number
-                on_frame()
-        except (InputError, KeyboardInterrupt) as error:
-            if not done:
-                raise
-            stopped = f"{str(error) or 'Interrupted.'} The results of the first {done:,} frames were kept."
-    return Outcome(done, scorecard, stopped)
+        write_picture = video and stack.enter_context(video_writer(video, frames.playing_fps, overwrite=overwrite))
+
+        def track(index: int, frame: Frame) -> None:
+            look = tracker.look(frame=frame)
+            tracks = tracker.update(tracker.detect())
+            table.writelines(_mot_row(index + 1, each) for each in tracks)
+            if write_picture:
+                write_picture(annotate(frame, look, tracks))
+            if scorecard:
+                scorecard.add(index + 1, tracks)
+            on_frame()
+
+        return Outcome(scorecard, frames.feed(track))
 
 
 def _mot_row(number: int, track: Track) -> str:

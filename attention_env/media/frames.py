@@ -1,14 +1,16 @@
 """An image, a folder of images or a video, as one stream of frames."""
 
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from decimal import Decimal
 from pathlib import Path
 
 from attention_env.errors import InputError
-from attention_env.media.images import IMAGE_SUFFIXES, Frame, read_image
+from attention_env.media.images import IMAGE_SUFFIXES, Frame, describe_image, read_image, read_pages
 from attention_env.media.video import decode_video, describe_video
+
+_USUAL_FPS = 25.0
 
 
 @dataclass(frozen=True)
@@ -18,30 +20,44 @@ class Frames:
     path: Path
     count: int | None  # None if a video does not state it
     fps: float | None  # None for images
-    files: tuple[Path, ...] = ()  # the images in order; empty for a video
+    files: tuple[Path, ...] = ()  # the images in order; empty for a video or an animation
 
     def __iter__(self) -> Iterator[Frame]:
-        return map(read_image, self.files) if self.files else decode_video(self.path)
+        if self.files:
+            return map(read_image, self.files)
+        return read_pages(self.path) if _is_image(self.path) else decode_video(self.path)
 
-    @contextmanager
-    def salvaged(self) -> Iterator[Iterator[Frame]]:
-        """The frames up to any damage, which is raised only as the block ends: writers opened inside it finish first.
+    @property
+    def name(self) -> str:
+        """For results to be named after."""
+        path = self.path.resolve()
+        return path.name if path.is_dir() else path.stem
 
-        Damage before the first frame leaves nothing to keep, and is raised at once.
+    @property
+    def playing_fps(self) -> float:
+        """For a video made from these frames: their own rate, if they have one that players can show."""
+        return self.fps if self.fps and 0.01 <= self.fps <= 240 else _USUAL_FPS
+
+    def feed(self, work: Callable[[int, Frame], object]) -> str:
+        """Call `work` with each index and frame. Returns why it stopped early, if it did, so that writers can finish.
+
+        A stop at the first frame leaves nothing to keep, and is raised.
         """
-        damage: list[InputError] = []
+        done = 0
+        try:
+            for frame in self:
+                work(done, frame)
+                done += 1
+        except (InputError, KeyboardInterrupt) as error:
+            if not done:
+                raise
+            last = f", up to {self.files[done - 1].name}" if self.files else ""
+            return f"{str(error) or 'Interrupted.'} The results of the first {done:,} frames were kept{last}."
+        return ""
 
-        def good_frames() -> Iterator[Frame]:
-            frames = iter(self)
-            yield next(frames)
-            try:
-                yield from frames
-            except InputError as error:
-                damage.append(error)
-
-        yield good_frames()
-        if damage:
-            raise InputError(f"{damage[0]} The results up to there were kept.") from damage[0]
+    def expect_motion(self) -> None:
+        if self.count == 1:
+            raise InputError(f"{self.path} is a single picture, so nothing moves. Give a video or a folder of frames.")
 
 
 def open_frames(source: str | Path) -> Frames:
@@ -55,14 +71,17 @@ def open_frames(source: str | Path) -> Frames:
     if not path.is_file():
         raise InputError(f"{source} does not exist as a local file or folder.")
     if _is_image(path):
-        return Frames(path, 1, None, (path,))
+        count, fps = describe_image(path)
+        return Frames(path, count, fps, (path,) if count == 1 else ())
     return Frames(path, *describe_video(path))
 
 
 def _is_image(path: Path) -> bool:
-    return path.suffix.lower() in IMAGE_SUFFIXES
+    return path.suffix.lower() in IMAGE_SUFFIXES and not path.is_dir()
 
 
-def _natural_order(path: Path) -> tuple[list[str | int], str]:
-    parts = re.split(r"(\d+)", path.stem.casefold())
-    return [int(part) if part.isdecimal() else part for part in parts], path.name
+def _natural_order(path: Path) -> tuple[list[str | Decimal], str]:
+    """A name that is all one number may be a time, so that `0.25` comes before `0.5`."""
+    is_time = re.fullmatch(r"\d+\.\d+", path.stem)
+    parts = ["", path.stem, ""] if is_time else re.split(r"(\d+)", path.stem.casefold())
+    return [Decimal(part) if index % 2 else part for index, part in enumerate(parts)], path.name

@@ -4,13 +4,16 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import av
+import cv2
 import numpy as np
 from av.container import InputContainer
+from numpy.typing import NDArray
 
 from attention_env.errors import InputError
-from attention_env.media.images import MAX_PIXELS, Frame, refuse_oversized
+from attention_env.media.images import MAX_PIXELS, Frame, refuse_oversized, unreadable
 
 # Left to itself FFmpeg also plays text files, and playlists that point at other files or at the network.
 _CONTAINERS = "mov,matroska,avi,gif,mpeg,mpegts,mpegvideo,ogg,flv,asf,mxf,dv,ivf,yuv4mpegpipe,h264,hevc,m4v"
@@ -31,7 +34,9 @@ def decode_video(path: Path) -> Iterator[Frame]:
     with _open(path) as container:
         try:
             for frame in _intact_frames(container):
-                yield np.ascontiguousarray(np.rot90(frame.to_ndarray(format="rgb24"), round(frame.rotation / 90)))
+                if not count:
+                    display = _display_matrix(frame)
+                yield _upright(frame.to_ndarray(format="rgb24"), *display)
                 count += 1
             if container.format.name == "gif":
                 _expect_gif_trailer(path)
@@ -49,13 +54,30 @@ def _open(path: Path) -> Iterator[InputContainer]:
     except PermissionError as error:
         raise InputError(f"Cannot open {path}: {error.strerror}.") from error
     except av.FFmpegError as error:
-        raise InputError(f"{path} is corrupt, truncated, or neither a video nor an image.") from error
+        raise InputError(f"{path} is {unreadable(path)}.") from error
     with container:
+        if "mif1" in container.metadata.get("compatible_brands", ""):  # FFmpeg would show one of its tiles
+            raise InputError(f"{path} is a HEIF photo, which cannot be read. Convert it to JPEG or PNG.")
         if not container.streams.video or container.streams.video[0].codec_context is None:
             raise InputError(f"{path} holds no video that can be decoded.")
         stream = container.streams.video[0]
         refuse_oversized(path, stream.width, stream.height)
+        stream.thread_type = "AUTO"
         yield container
+
+
+def _display_matrix(frame: av.VideoFrame) -> list[int]:
+    """(a, b, c, d), by which a player shows the pixel (x, y) at (ax + cy, bx + dy)."""
+    matrix = frame.side_data.get("DISPLAYMATRIX")
+    return [1, 0, 0, 1] if matrix is None else np.frombuffer(bytes(matrix), np.int32)[[0, 1, 3, 4]].tolist()
+
+
+def _upright(picture: NDArray[Any], a: int, b: int, c: int, d: int) -> Frame:
+    if abs(b) > abs(a):
+        picture, a, d = cv2.transpose(picture), c, b
+    if a < 0 or d < 0:
+        picture = cv2.flip(picture, -1 if a < 0 and d < 0 else int(a < 0))
+    return np.ascontiguousarray(picture)
 
 
 def _intact_frames(container: InputContainer) -> Iterator[av.VideoFrame]:

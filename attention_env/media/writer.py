@@ -17,10 +17,9 @@ from attention_env.output import refuse_existing, replacing
 Write: TypeAlias = Callable[[Frame], None]
 
 VIDEO_SUFFIXES = (".gif", ".mp4", ".webm")
-FOLDER_FPS = 25.0  # for a video made from a folder of frames, which has no rate of its own
 
 _CODECS = {
-    ".mp4": ("libx264", {"crf": "20", "preset": "veryfast"}),
+    ".mp4": ("libx264", {"crf": "22", "preset": "superfast"}),
     ".webm": ("libvpx-vp9", {"crf": "28", "b": "0", "deadline": "realtime", "cpu-used": "7"}),
 }
 _LONGEST_SIDE = 16_384  # pixels; H.264 stops here
@@ -79,15 +78,16 @@ def _compressed(path: Path, fps: float) -> Iterator[Write]:
     index_first = {"movflags": "faststart"} if codec == "libx264" else {}  # so that it plays while it downloads
     with av.open(f"file:{path}", "w", container_options=index_first) as container:
         stream = cast(av.VideoStream, container.add_stream(codec, Fraction(fps).limit_denominator(1001), options))
-        stream.pix_fmt = "yuv420p"
+        stream.pix_fmt, stream.thread_type = "yuv420p", "AUTO"
         stream.codec_context.colorspace = _BT601
 
         def encode(frame: Frame) -> None:
             height, width = frame.shape[:2]
-            even = np.pad(frame, ((0, height % 2), (0, width % 2), (0, 0)), mode="edge")
+            if height % 2 or width % 2:
+                frame = np.pad(frame, ((0, height % 2), (0, width % 2), (0, 0)), mode="edge")
             if not stream.codec_context.is_open:
-                stream.height, stream.width = even.shape[:2]
-            container.mux(stream.encode(av.VideoFrame.from_ndarray(np.ascontiguousarray(even), format="rgb24")))
+                stream.height, stream.width = frame.shape[:2]
+            container.mux(stream.encode(av.VideoFrame.from_numpy_buffer(np.ascontiguousarray(frame), format="rgb24")))
 
         yield encode
         if stream.codec_context.is_open:

@@ -44,7 +44,7 @@ class SaliencyModel(ABC, Generic[S]):
         if self.remembers and self._shape not in (None, frame.shape):
             raise InputError(
                 f"The frame size changed to {frame.shape[1]}x{frame.shape[0]}, but this model compares each frame "
-                "with earlier ones. Give it frames of one video, and reset() it before the next."
+                "with earlier ones. All frames must have one size; in Python, reset() it before another video."
             )
         self._shape: Shape | None = frame.shape
         small = resize(frame, working_shape(frame.shape, self.settings.resolution))

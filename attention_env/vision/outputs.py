@@ -1,14 +1,16 @@
 """Where the `saliency` command's results go. Each writer refuses a clash on entry, before any work is done."""
 
 import csv
+import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+import cv2
 import numpy as np
 
 from attention_env.errors import InputError
-from attention_env.media import FOLDER_FPS, IMAGE_SUFFIXES, VIDEO_SUFFIXES, Frames, video_writer, write_image
+from attention_env.media import IMAGE_SUFFIXES, VIDEO_SUFFIXES, Frames, video_writer, write_image
 from attention_env.output import refuse_existing, replacing
 from attention_env.vision.arrays import Array
 
@@ -18,7 +20,7 @@ SCANPATH_FORMAT = 1
 def default_output(frames: Frames) -> Path:
     """In the current folder, and of the source's kind."""
     suffix = "" if frames.path.is_dir() else ".png" if frames.files else ".mp4"
-    return Path(f"{frames.path.resolve().stem}-saliency{suffix}")
+    return Path(f"{frames.name}-saliency{suffix}")
 
 
 @contextmanager
@@ -26,12 +28,12 @@ def picture_writer(path: Path, frames: Frames, overwrite: bool) -> Iterator[Call
     """Yield a function that takes a frame's index and its picture, for a video, one image or a folder of them."""
     suffix = path.suffix.lower()
     if suffix in VIDEO_SUFFIXES:
-        with video_writer(path, frames.fps or FOLDER_FPS, overwrite=overwrite) as write:
-            yield lambda _, picture: write(picture if picture.ndim == 3 else np.dstack([picture] * 3))
+        with video_writer(path, frames.playing_fps, overwrite=overwrite) as write:
+            yield lambda _, picture: write(picture if picture.ndim == 3 else np.asarray(cv2.merge([picture] * 3)))
     elif suffix in IMAGE_SUFFIXES and len(frames.files) == 1:
         refuse_existing(path, overwrite=overwrite)
         yield lambda _, picture: write_image(path, picture, overwrite=overwrite)
-    elif path.is_dir() or not (suffix or path.exists()):
+    elif path.is_dir() or not (re.fullmatch(r"\.[a-z]\w+", suffix) or path.exists()):  # "2024.05.01" has no suffix
         named = _names_in(path, frames)
         refuse_existing(*(named or path.glob("[0-9]" * 6 + ".png")), overwrite=overwrite)
         yield lambda index, picture: write_image(

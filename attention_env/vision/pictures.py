@@ -3,16 +3,17 @@
 import cv2
 import numpy as np
 
-from attention_env.vision.arrays import Array, Frame, Map, to_bytes
+from attention_env.vision.arrays import Array, Frame, Map, resize, to_bytes
 
 _MARK = (0, 255, 255)
 
 
 def overlay(frame: Frame, saliency: Map, fixations: Array | None = None) -> Frame:
-    """The frame under a heat map of the same size, with any (n, 2) fixations ringed and joined in order."""
+    """The frame under a heat map of any size, with any (n, 2) fixations ringed and joined in order."""
     heat = cv2.cvtColor(cv2.applyColorMap(to_bytes(saliency), cv2.COLORMAP_INFERNO), cv2.COLOR_BGR2RGB)
-    opacity = 0.3 + 0.4 * saliency
-    picture = cv2.blendLinear(frame, heat, 1 - opacity, opacity)
+    opacity = 0.3 + 0.4 * cv2.merge([saliency] * 3)
+    glow, through = (resize(cv2.convertScaleAbs(part), frame.shape) for part in (opacity * heat, 255 * (1 - opacity)))
+    picture = cv2.add(cv2.multiply(frame, through, scale=1 / 255), glow)
     if fixations is None:
         return picture
     points = np.rint(fixations).astype(np.int32)

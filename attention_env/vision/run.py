@@ -3,12 +3,12 @@
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from attention_env.errors import InputError
-from attention_env.media import Frames, refuse_inputs
+from attention_env.media import Frame, Frames, refuse_inputs
 from attention_env.vision import outputs, pictures
 from attention_env.vision.arrays import Map, Mask, rescale_points, resize, to_bytes
 from attention_env.vision.blobs import own_threshold
@@ -53,6 +53,12 @@ class Scorecard:
         }
 
 
+class Outcome(NamedTuple):
+    written: list[Path]
+    scorecard: Scorecard | None
+    stopped: str  # why the work ended early, if it did
+
+
 def run_saliency(
     model: SaliencyModel[Any],
     frames: Frames,
@@ -65,36 +71,35 @@ def run_saliency(
     warm_up: int = 0,
     overwrite: bool = False,
     on_frame: Callable[[], None] = lambda: None,
-    on_finish: Callable[[list[Path], Scorecard | None], None] = lambda written, scorecard: None,
-) -> None:
-    """Stream the frames through the model. With no output named and no masks, the maps get a default name.
-
-    If the source is damaged, the files are completed and `on_finish` is called before the error is raised.
-    """
+) -> Outcome:
+    """Stream the frames through the model. With no output named and no masks, the maps get a default name."""
     if not 1 <= fixations <= 1000 or warm_up < 0:
         raise InputError("Ask for 1 to 1000 fixations, and a warm-up of 0 frames or more.")
+    if model.remembers:
+        frames.expect_motion()
     if out is None and (overlay or not (scanpath_file or masks)):
         out = outputs.default_output(frames)
     written = [path for path in (out, scanpath_file) if path]
     refuse_inputs(written, [frames.path, *frames.files, *([masks] if masks else [])])
     scorecard = Scorecard(read_masks(masks, frames), warm_up) if masks else None
-    is_video = not frames.files or (model.remembers and len(frames.files) > 1)
+    is_video = model.remembers or not frames.files
     gaze = WinnerTakeAll.for_video()
     model.reset()
 
-    with frames.salvaged() as good_frames:
-        with ExitStack() as stack:
-            write_picture = out and stack.enter_context(outputs.picture_writer(out, frames, overwrite))
-            write_points = scanpath_file and stack.enter_context(outputs.scanpath_writer(scanpath_file, overwrite))
-            for index, frame in enumerate(good_frames):
-                coarse, points = model.coarse(frame), None
-                saliency = resize(coarse, frame.shape).clip(0, 1)
-                if scorecard:
-                    scorecard.add(saliency, own_threshold(coarse))
-                if write_points:
-                    found = np.array([gaze(coarse)]) if is_video else scanpath(coarse, fixations)
-                    write_points(index, points := rescale_points(found, coarse.shape, frame.shape))
-                if write_picture:
-                    write_picture(index, pictures.overlay(frame, saliency, points) if overlay else to_bytes(saliency))
-                on_frame()
-        on_finish(written, scorecard)
+    with ExitStack() as stack:
+        write_picture = out and stack.enter_context(outputs.picture_writer(out, frames, overwrite))
+        write_points = scanpath_file and stack.enter_context(outputs.scanpath_writer(scanpath_file, overwrite))
+
+        def attend(index: int, frame: Frame) -> None:
+            coarse, points = model.coarse(frame), None
+            if scorecard:
+                scorecard.add(resize(coarse, frame.shape).clip(0, 1), own_threshold(coarse))
+            if write_points:
+                found = np.array([gaze(coarse)]) if is_video else scanpath(coarse, fixations)
+                write_points(index, points := rescale_points(found, coarse.shape, frame.shape))
+            if write_picture:
+                picture = pictures.overlay(frame, coarse, points) if overlay else resize(to_bytes(coarse), frame.shape)
+                write_picture(index, picture)
+            on_frame()
+
+        return Outcome(written, scorecard, frames.feed(attend))

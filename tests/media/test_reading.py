@@ -1,18 +1,22 @@
+from contextlib import suppress
+
 import av
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from PIL import Image
 
 from attention_env.errors import InputError
 from attention_env.media import open_frames, read_image, video_writer
 
 
-def encode(path, codec, frames=40, rotation=0, sound_seconds=0):
+def encode(path, codec, frames=40, rotation=0, mirrored=False, sound_seconds=0):
     rng = np.random.default_rng(0)
     with av.open(str(path), "w", options={"movflags": "faststart"}) as container:
         stream = container.add_stream(codec, 10, width=64, height=48, pix_fmt="rgb8" if codec == "gif" else "yuv420p")
-        if rotation:
-            stream.set_display_rotation(rotation)
+        if rotation or mirrored:
+            stream.set_display_rotation(rotation, hflip=mirrored)
         sound = container.add_stream("aac", 8000, layout="mono") if sound_seconds else None
         for _ in range(frames):
             picture = rng.integers(0, 100, (48, 64, 3), np.uint8)
@@ -36,6 +40,7 @@ def cut(path):
     [
         (np.full((3, 5), 90, np.uint8), (90, 90, 90)),
         (np.full((1, 1), 200 * 257, np.uint16), (200, 200, 200)),
+        (np.full((1, 1), 3212, np.uint16), (200, 200, 200)),  # of 12 bits
         (np.full((3, 5, 4), (10, 20, 30, 255), np.uint8), (10, 20, 30)),
         (np.full((3, 5, 4), (10, 20, 30, 0), np.uint8), (127, 127, 127)),
         (np.ones((3, 5), bool), (255, 255, 255)),
@@ -58,15 +63,44 @@ def test_exif_rotation_is_applied(tmp_path):
     assert np.array_equal(read_image(tmp_path / "photo.jpg")[..., 0] > 127, np.rot90(pixels, -1) > 127)
 
 
-def test_a_phones_rotation_is_applied(tmp_path):
-    frame = next(iter(open_frames(encode(tmp_path / "phone.mp4", "libx264", 3, rotation=-90))))
-    assert frame.shape == (64, 48, 3)
-    assert frame[:12, -12:].min() > 200
+@pytest.mark.parametrize(("level", "kind"), [(0.4, np.float32), (102, np.float32), (102, np.int32)])
+def test_deep_greys_keep_their_level(tmp_path, level, kind):
+    Image.fromarray(np.full((2, 2), level, kind)).save(tmp_path / "a.tif")
+    assert (read_image(tmp_path / "a.tif") == 102).all()
+
+
+@pytest.mark.parametrize("rotation", [0, 90, 180, -90])
+@pytest.mark.parametrize("mirrored", [False, True])
+def test_a_phones_rotation_is_applied(tmp_path, rotation, mirrored):
+    stored = np.rot90(list(open_frames(encode(tmp_path / "plain.mp4", "libx264", 2))), rotation // 90, (1, 2))
+    shown = list(open_frames(encode(tmp_path / "phone.mp4", "libx264", 2, rotation, mirrored)))
+    assert np.array_equal(shown, stored[:, :, ::-1] if mirrored else stored)
+
+
+@pytest.mark.parametrize(("name", "fps"), [("a.tif", None), ("a.png", 20), ("a.webp", 20)])
+def test_every_picture_of_a_stack_or_an_animation_is_read(tmp_path, name, fps):
+    first, *rest = (Image.new("L", (4, 4), level) for level in (10, 20, 30))
+    first.save(tmp_path / name, save_all=True, append_images=rest, duration=50, lossless=True)
+    frames = open_frames(tmp_path / name)
+    assert (frames.count, frames.fps, [frame[0, 0, 0] for frame in frames]) == (3, fps, [10, 20, 30])
+
+
+def test_a_heif_photo_is_not_taken_for_a_video(tmp_path):
+    Image.new("RGB", (16, 16)).save(tmp_path / "photo.heic", "AVIF")  # the same container
+    with pytest.raises(InputError, match="Convert it"):
+        open_frames(tmp_path / "photo.heic")
+
+
+def test_names_that_are_times_are_read_in_order(tmp_path):
+    for step in range(6):
+        Image.new("L", (2, 2), step).save(tmp_path / f"{step / 4:g}.png")
+    assert [frame[0, 0, 0] for frame in open_frames(tmp_path)] == [*range(6)]
 
 
 def test_a_folder_is_read_in_natural_order(tmp_path):
     for number in (10, 9, 100, 1):
         Image.new("L", (2, 2), number).save(tmp_path / f"frame{number}.png")
+    (tmp_path / "album.png").mkdir()
     (tmp_path / "notes.txt").write_text("not a frame")
     (tmp_path / "._frame1.png").write_text("a file manager's litter")
     frames = open_frames(tmp_path)
@@ -94,30 +128,25 @@ def test_sound_that_outlasts_the_picture_is_no_damage(tmp_path, name):
     assert len(list(open_frames(encode(tmp_path / name, "libx264", 10, sound_seconds=3)))) == 10
 
 
-def test_salvage_lets_a_writer_finish(tmp_path):
-    def copy():
-        with frames.salvaged() as good, video_writer(tmp_path / "copy.mp4", 10) as write:
-            for frame in good:
-                write(frame)
-
+def test_damage_lets_a_writer_finish(tmp_path):
     frames = open_frames(cut(encode(tmp_path / "a.avi", "mpeg4")))
-    with pytest.raises(InputError, match="kept") as raised:
-        copy()
-    assert f"after {open_frames(tmp_path / 'copy.mp4').count} frames" in str(raised.value)
+    with video_writer(tmp_path / "copy.mp4", 10) as write:
+        stopped = frames.feed(lambda _, frame: write(frame))
+    assert f"after {open_frames(tmp_path / 'copy.mp4').count} frames" in stopped
 
 
 @pytest.mark.parametrize("name", ["a.png", "a.mp4", "a.txt", "a.gif"])
 @pytest.mark.parametrize("content", [b"", b"some words\n" * 500])
 def test_other_content_is_refused(tmp_path, name, content):
     (tmp_path / name).write_bytes(content)
-    with pytest.raises(InputError, match="corrupt"):
+    with pytest.raises(InputError, match="corrupt" if content else "empty"):
         list(open_frames(tmp_path / name))
 
 
 def test_a_playlist_is_not_followed(tmp_path):
     encode(tmp_path / "other.avi", "mpeg4", 2)
     (tmp_path / "list.avi").write_text("ffconcat version 1.0\nfile other.avi\n")
-    with pytest.raises(InputError, match="neither a video"):
+    with pytest.raises(InputError, match="cannot be read"):
         open_frames(tmp_path / "list.avi")
 
 
@@ -133,3 +162,31 @@ def test_missing_empty_cut_and_oversized_images_are_named(tmp_path):
         (tmp_path / "huge.pgm").write_text(f"P5 {side} {side} 255\n")
         with pytest.raises(InputError, match="over the limit"):
             read_image(tmp_path / "huge.pgm")
+
+
+@pytest.fixture(scope="module")
+def samples(tmp_path_factory):
+    folder, picture = tmp_path_factory.mktemp("samples"), Image.linear_gradient("L").resize((12, 8)).convert("RGB")
+    for suffix in ("jpg", "bmp", "ppm"):
+        picture.save(folder / f"a.{suffix}")
+    for suffix in ("png", "tif", "webp", "avif"):
+        picture.save(folder / f"a.{suffix}", save_all=True, append_images=[picture.rotate(90)], duration=50)
+    for suffix, codec in {"mp4": "libx264", "mkv": "libx264", "ts": "libx264", "avi": "mpeg4", "gif": "gif"}.items():
+        encode(folder / f"a.{suffix}", codec, 3, rotation=90)
+    return sorted(folder.iterdir())
+
+
+@pytest.mark.filterwarnings("ignore:::PIL")
+@settings(max_examples=300, derandomize=True, deadline=None, database=None)
+@given(data=st.data())
+def test_any_bytes_give_frames_or_our_own_error(samples, data):
+    """Random bytes alone would never get past a header, so they are spliced into sound files."""
+    sample = data.draw(st.sampled_from(samples))
+    content = bytearray(sample.read_bytes())
+    places = st.integers(0, min(len(content), 400)) | st.integers(0, len(content))
+    for start, patch in data.draw(st.lists(st.tuples(places, st.binary(min_size=1, max_size=8)), max_size=4)):
+        content[start : start + len(patch)] = patch
+    (path := sample.with_stem("damaged")).write_bytes(content[: data.draw(st.none() | places)])
+    with suppress(InputError):
+        for frame in open_frames(path):
+            assert (frame.dtype, frame.shape[2:], frame.size > 0) == (np.uint8, (3,), True)

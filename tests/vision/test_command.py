@@ -69,6 +69,12 @@ def test_folders_keep_their_names():
     assert "already exists" in run("frames")
 
 
+def test_a_dot_in_a_folders_name_is_no_suffix():
+    Path("frames").rename("2024.05.01")
+    assert run("2024.05.01") is None
+    assert open_frames("2024.05.01-saliency").count == 12
+
+
 def test_masks_give_scores(capsys):
     assert run("frames --model motion --masks masks --warm-up 6") is None
     printed = scores(capsys)
@@ -85,9 +91,10 @@ def test_unknown_pixels_of_a_change_detection_mask_are_left_out(capsys):
     assert scores(capsys)["F1"] == 1
 
 
-def test_damage_keeps_what_was_done():
-    Path("frames/in9.png").write_bytes(Path("frames/in9.png").read_bytes()[:200])
-    assert "in9.png is corrupt" in run("frames --model motion --out maps.gif --scanpath path.csv")
+@pytest.mark.parametrize("damage", [lambda path: path.write_text("cut"), lambda path: Path("ball.png").replace(path)])
+def test_damage_keeps_what_was_done(damage):
+    damage(Path("frames/in9.png"))
+    assert "kept, up to in8.png" in run("frames --model motion --out maps.gif --scanpath path.csv")
     assert len(list(open_frames("maps.gif"))) == len(fixations()) == 8
 
 
@@ -95,6 +102,7 @@ def test_damage_keeps_what_was_done():
     ("line", "message"),
     [
         ("absent.png", "does not exist"),
+        ("ball.png --model motion", "nothing moves"),
         ("ball.png --set colour", "KEY=VALUE"),
         ("ball.png --set name=red", "unknown key"),
         ("ball.png --out ball.png --overwrite", "also an input"),
