@@ -1,4 +1,4 @@
-"""Time the drawing of one frame with 24 targets, on one thread: python scripts/benchmark_drawing.py"""
+"""Time the drawing of one frame, on one thread: python scripts/benchmark_drawing.py"""
 
 import time
 
@@ -11,7 +11,8 @@ from attention_env.playback.run import Run
 from attention_env.playback.show import Show
 from attention_env.scenario import SHAPES, load_scenario
 
-TARGETS = [{"count": 24, "shape": SHAPES, "turn_chance": 0.01}]
+TARGETS = {"count": 24, "shape": SHAPES, "turn_chance": 0.01}
+CROWD = {"count": 256, "radius": 4}
 CASES = {
     "one pane, with its panel": (1, USUAL_LAYERS, None),
     "the scene alone": (1, USUAL_LAYERS - {"panel"}, None),
@@ -20,14 +21,15 @@ CASES = {
     "one pane, full HD": (1, USUAL_LAYERS, (1920, 1080)),
     "two panes": (2, USUAL_LAYERS, None),
     "four panes": (4, USUAL_LAYERS, None),
+    "one pane, 256 targets": (1, USUAL_LAYERS, None, CROWD),
 }
 
 
 def main():
     cv2.setNumThreads(1)
-    scenario = load_scenario("occluders", targets=TARGETS, frames=300)
     print(f"{'ms of CPU time a frame':28}{'size':>11}{'median':>8}{'95%':>8}")
-    for name, (panes, layers, size) in CASES.items():
+    for name, (panes, layers, size, *targets) in CASES.items():
+        scenario = load_scenario("occluders", targets=targets or [TARGETS], frames=300)
         show = Show([Run("policy", scenario, "max-uncertainty", "validation") for _ in range(panes)], 0, layers, "")
         canvas, costs = Canvas(size or natural_size(show.page(0))), []
         for frame in range(show.frames):

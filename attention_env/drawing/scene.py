@@ -16,7 +16,7 @@ _TRAIL = 25  # frames
 _BROAD = (0.08, 0.16, 0.3)  # shares of the scene; past each an ellipse is fainter, so as not to bury the rest
 _BRIGHTNESS = 0.75  # of a painted frame, so that thin lines show against it
 _SACCADES = 4
-_MOST_NUMBERED = 40  # tracks; more numbers would bury the scene
+_CROWD = 40  # tracks; past it, numbers, error lines and the broadest ellipses would bury the scene
 _NUMBER = 14  # points that a number takes
 _CORNERS = np.array([(1, -1), (-1, -1), (1, 1), (-1, 1)])
 _SMALLEST_TARGET = 2.5  # points
@@ -29,7 +29,8 @@ class ScenePainter:
         self.recent, self.now = recent[-_TRAIL:], recent[-1]
         self.scale = box.width / self.now.stage.width  # points per px
         self.truth, self.estimate = self._at(self.now.truth), self._at(self.now.estimate)
-        self.gaze = self._at(self.now.gaze)
+        self.gaze, self.tracked = self._at(self.now.gaze), ~np.isnan(self.estimate[:, 0])
+        self.crowded = self.tracked.sum() > _CROWD
 
     def paint(self) -> None:
         canvas, layers = self.canvas, self.page.layers
@@ -104,7 +105,7 @@ class ScenePainter:
         beyond = np.abs(self.truth - self._within(self.truth)).max(axis=1) > now.radius * self.scale
         for index in np.flatnonzero(beyond):
             self._pointer(self.truth[index], self._colour(now.colour[index]))
-        if now.stage.labelled:
+        if now.stage.labelled and not self.crowded:
             count = min(len(self.truth), len(self.estimate))
             pairs = np.stack([self.truth[:count], self.estimate[:count]], axis=1)
             marks.errors(canvas, pairs[np.hypot(*(pairs[:, 0] - pairs[:, 1]).T) > now.radius[:count] * self.scale])
@@ -136,16 +137,15 @@ class ScenePainter:
             canvas.lines([self.gaze, self._at(self.now.goal)], theme.GAZE, 1.2, 0.6, dash=1.5)
 
     def _belief(self) -> None:
-        canvas, now = self.canvas, self.now
-        tracked = ~np.isnan(self.estimate[:, 0])
+        canvas, now, tracked = self.canvas, self.now, self.tracked
         updated = now.measured & ~np.isnan(now.predicted[:, 0])
         breadth = np.digitize(SIGMAS * now.sigma.max(axis=1) / max(now.stage.width, now.stage.height), _BROAD)
-        for level in set(breadth[tracked].tolist()):
+        for level in set(breadth[tracked & ~(self.crowded & (breadth > 1))].tolist()):
             alike = tracked & (breadth == level)
             marks.corrected(canvas, self._ellipses(self.estimate[alike], now.sigma[alike]), 0.6**level)
         marks.predicted(canvas, self._ellipses(self._at(now.predicted[updated]), now.predicted_sigma[updated]))
         marks.estimates(canvas, self.estimate[tracked])
-        if tracked.sum() <= _MOST_NUMBERED:
+        if not self.crowded:
             self._numbers(np.flatnonzero(tracked))
 
     def _numbers(self, slots: Array) -> None:

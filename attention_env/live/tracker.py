@@ -119,10 +119,10 @@ class Tracker:
         observer.absorb(centres, np.where(radii > 0, radii, _POINT_RADIUS * max(scene.width, scene.height)), variances)
         self._looking = False
 
-        for slot, size in zip(observer.owners(), sizes, strict=True):
-            if slot != NOBODY:
-                rate = max(_SIZE_RATE, 1 / observer.tracks["detections"][slot])
-                self._sizes[slot] += rate * (size - self._sizes[slot])
+        owners = observer.owners()
+        slots, sizes = owners[owners != NOBODY], sizes[owners != NOBODY]
+        rates = np.maximum(_SIZE_RATE, 1 / observer.tracks["detections"][slots])
+        self._sizes[slots] += rates[:, None] * (sizes - self._sizes[slots])
         return self.tracks
 
     @property
@@ -135,8 +135,8 @@ class Tracker:
     def _excuse_covered(self, boxes: NDArray[np.float64]) -> None:
         """A track inside a box may be behind that object or merged with it, so a miss does not count against it."""
         tracks = self._observer.tracks
-        points = np.column_stack([tracks["x"]["p"], tracks["y"]["p"]])[:, None]
-        covered = np.any(np.all((boxes[:, :2] < points) & (points < boxes[:, 2:]), axis=2), axis=1)
+        x, y, (left, top, right, bottom) = tracks["x"]["p"], tracks["y"]["p"], boxes.T[..., None]
+        covered = ((left < x) & (x < right) & (top < y) & (y < bottom)).any(axis=0)
         tracks["visibility"][covered & (tracks["detections"] > 5)] = 0.0
 
     def _describe(self, slots: list[int]) -> list[Track]:
@@ -146,7 +146,7 @@ class Tracker:
             *(tracks["identity"] + 1, x["p"], y["p"], x["v"] * self._rate, y["v"] * self._rate, *self._sizes[slots].T),
             *(np.sqrt(x["pp"]), np.sqrt(y["pp"]), tracks["confidence"], tracks["measured"]),
         )
-        return [Track(*row) for row in zip(*(column.tolist() for column in columns), strict=True)]
+        return list(map(Track._make, zip(*(column.tolist() for column in columns), strict=True)))
 
 
 def _span(centre: float, reach: float, length: float) -> tuple[int, int]:
