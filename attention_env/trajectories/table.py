@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from attention_env.errors import InputError
+from attention_env.trajectories import dates
 from attention_env.trajectories.limits import MAX_COORDINATE, MAX_TIME
 
 if TYPE_CHECKING:
@@ -75,44 +76,40 @@ class Table:
         """For a look at a column that need not hold numbers."""
         import pandas as pd
 
-        cells = self.cells[column]
-        numbers = cells if cells.dtype.kind in "iuf" else pd.to_numeric(self._text(column), errors="coerce")
-        return numbers.to_numpy(np.float64, na_value=np.nan)
+        if (cells := self.cells[column]).dtype.kind in "iuf":
+            return cells.to_numpy(np.float64, na_value=np.nan)
+        codes, text = self._spellings(column)
+        return pd.to_numeric(text, errors="coerce").to_numpy(np.float64, na_value=np.nan)[codes]
 
     def flags(self, column: int) -> Floats:
         """Numbers, with true and false as 1 and 0."""
         if not self.is_text(column):
             return self.numbers(column)
-        words = self._text(column).str.lower().map({"true": 1, "yes": 1, "false": 0, "no": 0})
-        self.refuse(words.isna().to_numpy(), column, "is not a flag. Write 0 or 1.")
-        return np.asarray(words, dtype=np.float64)
+        codes, text = self._spellings(column)
+        flags = np.array(text.str.lower().map({"true": 1, "yes": 1, "false": 0, "no": 0}), np.float64)[codes]
+        self.refuse(np.isnan(flags), column, "is not a flag. Write 0 or 1.")
+        return flags
 
     def times(self, column: int) -> Floats:
         """Numbers as they are; dates and clock times in seconds."""
-        import pandas as pd
-
-        cells = self.cells[column]
-        if cells.dtype.kind not in "mM":
-            first = str(cells.iloc[0]).strip()
-            if re.match(r"\d{4}-\d\d-\d\d", first):
-                cells = pd.to_datetime(self._text(column), format="ISO8601", utc=True, errors="coerce")
-            elif re.match(r"(\d+ days? )?\d+:\d\d:\d\d", first):
-                clock = self._text(column).str.replace(",", ".")
-                cells = pd.to_timedelta(clock.where(clock.str.contains(":")), errors="coerce")
-            else:
-                return self.numbers(column, MAX_TIME)
-        self.refuse(cells.isna().to_numpy(), column, "is not a time. Write seconds, or 2024-01-31 12:00:00.5.")
-        if cells.dtype.kind == "M":
-            cells = cells - cells.min()
-        return np.asarray(cells.dt.total_seconds(), dtype=np.float64)
+        cells, fix = self.cells[column], "Write seconds, or 2024-01-31 12:00:00.5."
+        if cells.dtype.kind in "mM":
+            options = [dates.seconds(cells)]
+        elif re.search(r"\d:\d\d|\d-\d\d-\d", str(cells.iloc[0])):
+            codes, text = self._spellings(column)
+            options = [reading[codes] for reading in dates.readings(text)]
+        else:
+            return self.numbers(column, MAX_TIME)
+        self.refuse(np.isnan(options[0]), column, f"is not a time. {fix}")
+        self.refuse(options[0] != options[-1], column, f"may have the day or the month first. {fix}")
+        return options[0]
 
     def ids(self, column: int) -> tuple[Ints, NDArray[np.object_]]:
         """A code for each row, and the id that each code stands for."""
         import pandas as pd
 
-        cells = self.cells[column]
-        codes, spellings = pd.factorize(cells.map(str) if cells.dtype == object else cells, use_na_sentinel=False)
-        plain = np.array([_plain_id(" ".join(str(spelling).split())) for spelling in spellings.tolist()], dtype=object)
+        codes, text = self._spellings(column)
+        plain = np.array([_plain_id(" ".join(spelling.split())) for spelling in text.tolist()], dtype=object)
         self.refuse((plain == "")[codes], column, "is not an id. Give the row its id, or delete it.")
         merged, names = pd.factorize(plain)
         codes = merged[codes].astype(np.int64)
@@ -121,25 +118,31 @@ class Table:
             self.refuse(is_word[codes], column, "stands alone among whole-number ids. Correct it, or delete the row.")
         return codes, np.asarray(names, dtype=object)
 
-    def _text(self, column: int) -> pd.Series[str]:
-        return self.cells[column].astype(object).fillna("").map(str).astype(str).str.strip()
+    def _spellings(self, column: int) -> tuple[NDArray[np.intp], pd.Series[str]]:
+        """A code for each row, and the text that each code stands for: most of a column's cells are repeats."""
+        import pandas as pd
+
+        cells = self.cells[column]
+        codes, distinct = pd.factorize(cells.map(str) if cells.dtype == object else cells, use_na_sentinel=False)
+        return codes, pd.Series([str(cell).strip() for cell in distinct.tolist()], dtype=str)
 
     def _parse(self, column: int) -> Floats:
         """The slow path, for numbers that were stored as text or have their thousands grouped."""
         import pandas as pd
 
-        text = self._text(column).str.replace("−", "-")
+        codes, text = self._spellings(column)
+        text = text.str.replace("−", "-")
         mark = decimal_mark(text) or self.decimal
         if mark is None:
             fix = "has a comma that may mark decimals or thousands. Write decimal points, and no thousands separators."
-            self.refuse(text.str.fullmatch(r"[-+]?\d+,\d+").to_numpy(), column, fix)
+            self.refuse(text.str.fullmatch(r"[-+]?\d+,\d+").to_numpy()[codes], column, fix)
         mark, other = (",", ".") if mark == "," else (".", ",")
         group = f"[{other}' \u00a0\u202f]"
         grouped = text.str.fullmatch(rf"[-+]?[1-9]\d{{0,2}}(?:{group}\d{{3}})+(?:[{mark}]\d*)?")
         text = text.mask(grouped, text[grouped].str.replace(group, "", regex=True))
-        mixed = text.str.fullmatch(rf"[-+]?\d*[{other}]\d+").to_numpy()
+        mixed = text.str.fullmatch(rf"[-+]?\d*[{other}]\d+").to_numpy()[codes]
         self.refuse(mixed, column, f"is among numbers whose decimal mark is {mark!r}. Use one mark throughout.")
-        return pd.to_numeric(text.str.replace(mark, "."), errors="coerce").to_numpy(np.float64, na_value=np.nan)
+        return pd.to_numeric(text.str.replace(mark, "."), errors="coerce").to_numpy(np.float64, na_value=np.nan)[codes]
 
 
 def _plain_id(spelling: str) -> str:

@@ -11,7 +11,7 @@ import numpy as np
 
 from attention_env.errors import InputError
 from attention_env.trajectories.limits import MAX_BYTES, MAX_CELLS, MAX_COLUMNS, MAX_ROWS, check_limit
-from attention_env.trajectories.names import RENAME, match_names, missing_roles
+from attention_env.trajectories.names import RENAME, match_names, missing_roles, position_roles
 from attention_env.trajectories.table import NUMBER, SPREADSHEET_ERROR, Table, decimal_mark
 
 _SEPARATORS = "\t;|, "  # commas and spaces come last, because they also occur inside cells
@@ -19,6 +19,7 @@ _HEAD_LINES = 200
 _LONGEST_LINE = 20_000  # characters of a line that are looked at while finding the table
 _COMMENT = re.compile(rf"(?m)^[ \t]*(?!{SPREADSHEET_ERROR})(?:#|%|//).*")
 _COMMENT_AMONG_IDS = re.compile(r"(?m)^[ \t]*(?:#(?!\w)|%|//).*")  # where the id comes first, `#7` is a shirt number
+_NOT_FINITE = re.compile(r"[-+]?(nan|inf)", re.IGNORECASE)
 _EXPECTED = "Expected MOTChallenge, ETH/UCY or Stanford Drone rows, or a header such as frame,id,x,y."
 
 
@@ -51,8 +52,8 @@ def read_table(path: Path, *, by_position: bool) -> Table:
     id_column = match_names(header)["id"][0] if header else None
     comment = _COMMENT_AMONG_IDS if id_column == 0 else _COMMENT
     rows = [line for line in rows if not comment.match(line.text)]
-    if header and rows and not re.search(r"\b\d|nan|inf", rows[0].text, re.IGNORECASE):
-        rows = rows[1:]  # units, under the names
+    while header and rows and _is_subheading(rows[0].split(separator), header):
+        rows = rows[1:]
     if not rows:
         raise InputError(f"{source} has a header and no rows. Add a row for each person in each frame.")
 
@@ -70,15 +71,15 @@ def read_table(path: Path, *, by_position: bool) -> Table:
     # Ids are read as text: as floats, long ones would lose their last digits.
     long_columns = [column for column, cell in enumerate(sample[0][:2]) if cell.isdigit() and len(cell) > 15]
 
-    body = text[rows[0].offset :]
-    if any(mark in body for mark in "#%/"):
-        body = comment.sub("", body)
+    text = text[rows[0].offset :]
+    body = io.BytesIO((comment.sub("", text) if any(mark in text for mark in "#%/") else text).encode())
+    del text  # the parser needs the memory
     try:
         cells = pd.read_csv(
-            io.BytesIO(body.encode()),
+            body,
             sep=r"\s+" if separator == " " else separator,
             names=range(padded),
-            dtype=dict.fromkeys(long_columns if id_column is None else [id_column], object),
+            dtype=dict.fromkeys(long_columns if id_column is None else [id_column], "category"),
             decimal="," if decimal == "," and separator != "," else ".",
             skipinitialspace=True,
             skip_blank_lines=False,  # keeps rows in step with line numbers
@@ -94,6 +95,14 @@ def read_table(path: Path, *, by_position: bool) -> Table:
     if first_line + len(cells) <= lines:
         _check_quotes(table, separator, width)
     return _whole_rows(table, width, may_shift=separator == " " or not header)
+
+
+def _is_subheading(cells: list[str], header: list[str]) -> bool:
+    """Units or longer names, under the header. A row with no numbers that leaves its position empty is damaged."""
+    found = match_names(header)
+    position = found[position_roles(found)[0]][0]
+    has_number = any(re.search(r"\b\d", cell) or _NOT_FINITE.fullmatch(cell) for cell in cells)
+    return not has_number and cells[position : position + 1] != [""]
 
 
 def _check_quotes(table: Table, separator: str, width: int) -> None:
@@ -187,7 +196,7 @@ def _find_rows(source: str, head: list[_Line], by_position: bool) -> tuple[str, 
             continue
         for mark in separator or _SEPARATORS:
             cells = [cell for cell in line.split(mark)[:100] if cell]
-            is_number = [bool(NUMBER.fullmatch(cell)) for cell in cells]
+            is_number = [bool(NUMBER.fullmatch(cell) or _NOT_FINITE.fullmatch(cell)) for cell in cells]
             if separator and sum(is_number) >= 2 and (is_number[0] or len(cells) == width):
                 return separator, None, head[index:]  # a damaged row, not a title: it is reported as any other
             roles = match_names(cells)

@@ -21,6 +21,12 @@ def lines(pattern, rows=ROWS):
     )
 
 
+def moments(form):
+    """A frame a second, from just before midnight."""
+    times = pd.date_range("2024-01-31 23:59:58", periods=6, freq="s").strftime(form)
+    return "".join(f"{times[f]},{i},{x},{y}\n" for f, i, x, y in ROWS)
+
+
 CLEAN = lines("{f},{i},{x},{y}")
 
 
@@ -97,6 +103,15 @@ SAVED = {
     "seconds since 1970": "timestamp,id,x,y\n" + lines("170000000{s:.1f},{i},{x},{y}"),
     "dates": "time,id,x,y\n" + lines("2024-01-31T12:00:0{s:.1f}Z,{i},{x},{y}"),
     "clock times": "time,id,x,y\n" + lines("12:00:0{s:.1f},{i},{x},{y}"),
+    "a stopwatch": "time;id;x;y\n" + lines("01:0{s:.1f};{i};{x};{y}").replace(".", ","),
+    "past midnight": "time,id,x,y\n" + moments("%H:%M:%S"),
+    "durations": "time,id,x,y\n" + lines("0 days 00:00:0{s:.1f},{i},{x},{y}"),
+    **{
+        f"dates as {form}": "time,id,x,y\n" + moments(form)
+        for form in ("%d/%m/%Y %X", "%m/%d/%y %I:%M:%S %p", "%d.%m.%Y %X", "%Y/%m/%d %X.%f", "%d %b %Y %X")
+    },
+    "day or month first, within a day": "time,id,x,y\n" + lines("01/02/2024 12:00:0{f},{i},{x},{y}"),
+    "TrackMate's headings": "FRAME,TRACK_ID,POSITION_X,POSITION_Y\nFrame,Track ID,X,Y\n,,(micron),(micron)\n" + CLEAN,
     "huge frame numbers": HEADER + lines("10000000000000{f},{i},{x},{y}"),
 }
 
@@ -150,6 +165,10 @@ REFUSED = {
     "line 2, column 'id': an empty cell": HEADER + "0,,1,1\n",
     "line 1, column 3: 'oops'": "0 1 oops nan\n1 1 2 2\n",
     "line 1, column 3: an empty cell": "0,1,,1\n1,1,2,2\n",
+    "line 1, column 2: 'nan'": "0 nan nan nan\n1 1 2 2\n",
+    "line 2, column 'frame': an empty cell": "name,frame,x,y\nann,,,\nann,1,1,1\n",
+    "line 3.*the day or the month first": "time,id,x,y\n01/02/2024 23:59:59,1,1,1\n02/02/2024 00:00:00,1,1,1\n",
+    "line 2.*12:00' is not a time": "time,id,x,y\n31/01/2024 12:00,1,1,1\n",
     "line 3, column 'speed'.*needs 5 values": "frame id x y speed\n0 1 1 1 1\n1 1 1 1\n",
     "line 2 and line 4: duplicate rows put id '1'": HEADER + "0,1,1,1\n1,1,1,1\n0,1.0,2,2\n",
     "'1,234' has a comma that may mark": HEADER + '0,1,"1,234",5\n',
