@@ -11,52 +11,64 @@ from numpy.typing import NDArray
 from attention_env.errors import InputError, needing_extra
 from attention_env.observer import layout
 from attention_env.observer.observation import Observation
+from attention_env.policies.features import Features, describe
+from attention_env.policies.hiding import hidden, kept_columns
 from attention_env.policies.protocol import Chooser, Policy
 from attention_env.scenario import Spec
 from attention_env.threads import cores, spread
 
-FORMAT = 1
+FORMAT = 2  # of the file, and of the features that its network was trained on
+INPUTS = Features._fields[:4]
 METADATA_KEY = "attention_env"
 POLICY_FILE = "policy.onnx"  # in a run's folder
 LARGEST_MODEL = 500_000_000  # bytes
-_PAIRS_AT_ONCE = 40_000  # of candidates; more would not fit in the processor's cache
+_CANDIDATES_AT_ONCE = 2048  # more would not fit in the processor's cache
 
 
 class OnnxPolicy(Chooser):
-    """Takes the best of the scores that a network gives each slot and each cell."""
+    """Takes the best of the scores that a network gives each slot and a shortlist of cells."""
 
     def __init__(self, name: str, spec: Spec, model: bytes) -> None:
         super().__init__(name, spec)
         self.network = model
         self.facts = _checked_facts(self._session)
-        self._grid = dict(zip(("columns", "rows"), map(cell_centres, spec.scene.grid), strict=True))
+        self._kept = kept_columns(self.facts["network"]["hide"])
+        self._shortlist = 0 if spec.action == "target" else self.facts["network"]["shortlist"]
         self._generator = np.random.default_rng(0)
 
-    def scores(self, observation: Observation) -> NDArray[np.float32]:
-        """(scenes, slots + cells) logits."""
-        scores = np.empty((len(observation.mask), self.spec.slots + self.spec.scene.cells), np.float32)
-        at_once = max(_PAIRS_AT_ONCE // (self.spec.slots + 4) ** 2, 1)
+    def scores(self, observation: Observation) -> tuple[NDArray[np.float32], NDArray[np.int64]]:
+        """(scenes, candidates) logits, and the slot or cell that each stands for."""
+        if self._kept:
+            observation = Observation(**hidden(observation._asdict(), self._kept))
+        candidates = self.spec.slots + self._shortlist
+        at_once = max(_CANDIDATES_AT_ONCE // candidates, 1)
+        if len(observation.mask) <= at_once:
+            return self._score(observation)
+        parts = {}
 
         def work(scenes: NDArray[np.int64]) -> None:
             for start in range(scenes[0], scenes[-1] + 1, at_once):
                 part = slice(start, min(start + at_once, scenes[-1] + 1))
-                inputs = {key: rows[part] for key, rows in observation._asdict().items()}
-                scores[part] = self._session.run(None, inputs | self._grid)[0]
+                parts[start] = self._score(Observation(*[rows[part] for rows in observation]))
 
-        spread(work, np.arange(len(scores)), 8 * self.spec.slots, cores())
-        return scores
+        spread(work, np.arange(len(observation.mask)), 8 * candidates, cores())
+        scores, choices = zip(*(parts[start] for start in sorted(parts)), strict=True)
+        return np.concatenate(scores), np.concatenate(choices)
+
+    def _score(self, observation: Observation) -> tuple[NDArray[np.float32], NDArray[np.int64]]:
+        features = describe(observation, self.spec.scene.grid, self._shortlist)
+        return self._session.run(["scores"], dict(zip(INPUTS, features, strict=False)))[0], features.choices
 
     def choose(self, observation: Observation, deterministic: bool) -> NDArray[np.int64]:
-        scores, spec = self.scores(observation), self.spec
-        if spec.action == "target":
-            scores = scores[:, : spec.slots]
-        elif not spec.target_actions:  # a cell or a point cannot reach a track outside the scene
+        (scores, choices), spec = self.scores(observation), self.spec
+        if not spec.target_actions:  # a cell or a point cannot reach a track outside the scene
             tracks = layout.decode(observation._asdict(), spec).tracks
             outside = (tracks.x < 0) | (tracks.x > spec.scene.width) | (tracks.y < 0) | (tracks.y > spec.scene.height)
             scores[:, : spec.slots][outside] = -np.inf
         if not deterministic:
             scores += self._generator.gumbel(size=scores.shape)
-        return np.asarray(scores.argmax(axis=1))
+        best: NDArray[np.int64] = scores.argmax(axis=1)
+        return choices[np.arange(len(best)), best] if self._shortlist else best
 
     @cached_property
     def _session(self) -> Any:
@@ -72,11 +84,6 @@ class OnnxPolicy(Chooser):
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_session"}
-
-
-def cell_centres(count: int) -> NDArray[np.float32]:
-    """Along one side of the scene, from -0.5 to 0.5. This is how a network is told the grid."""
-    return ((np.arange(count) + 0.5) / count - 0.5).astype(np.float32)
 
 
 def layout_facts() -> dict[str, Any]:
@@ -96,22 +103,31 @@ def read_model(path: Path) -> bytes:
 
 
 def _checked_facts(session: Any) -> dict[str, Any]:
+    ours = layout_facts()
     try:
         facts = dict(json.loads(session.get_modelmeta().custom_metadata_map[METADATA_KEY]))
-        theirs = {key: list(facts["columns"].get(key, ())) for key in layout.COLUMNS}
+        for name in ("format", "layout_version"):
+            if facts[name] != ours[name]:
+                advice = "use the version of attention-env that made it, or train it again"
+                raise InputError(f"its '{name}' is {facts[name]!r}, and this version reads {ours[name]}; {advice}")
+        for key, columns in ours["columns"].items():
+            _check_columns(key, list(facts["columns"].get(key, ())), columns)
+        if tuple(each.name for each in session.get_inputs()) != INPUTS or facts["network"]["shortlist"] < 1:
+            raise InputError("its network is not one that `attention-env train` makes")
+        kept_columns(facts["network"]["hide"])
+    except InputError:
+        raise
     except (KeyError, ValueError, TypeError, AttributeError):
         raise InputError("it does not state its observation layout; make it with `attention-env train`") from None
-    ours = layout_facts()
-    for key, columns in ours.pop("columns").items():
-        if theirs[key] != columns:
-            differing = [name for name in (*theirs[key], *columns) if (name in columns) != (name in theirs[key])]
-            moved = [one for one, other in zip(theirs[key], columns, strict=False) if one != other]
-            names = ", ".join(f"'{key}.{name}'" for name in differing or moved)
-            raise InputError(f"it was trained on another observation layout, which differs in {names}; train it again")
-    for name, version in ours.items():
-        if facts.get(name) != version:
-            raise InputError(f"its '{name}' is {facts.get(name)!r}, and this version reads {version}; train it again")
     return facts
+
+
+def _check_columns(key: str, theirs: list[str], ours: list[str]) -> None:
+    if theirs != ours:
+        differing = [name for name in (*theirs, *ours) if (name in ours) != (name in theirs)]
+        moved = [one for one, other in zip(theirs, ours, strict=False) if one != other]
+        names = ", ".join(f"'{key}.{name}'" for name in differing or moved)
+        raise InputError(f"it was trained on another observation layout, which differs in {names}; train it again")
 
 
 def load_sb3(path: Path) -> Policy:

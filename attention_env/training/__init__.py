@@ -10,7 +10,6 @@ from attention_env.errors import needing_extra
 
 if TYPE_CHECKING:
     from attention_env.training.exporting import export as export
-    from attention_env.training.features import Grid as Grid
     from attention_env.training.hiding import HideColumns as HideColumns
     from attention_env.training.launch import train as train
     from attention_env.training.launch import train_seeds as train_seeds
@@ -21,7 +20,6 @@ if TYPE_CHECKING:
 
 _HOMES = {
     "AttentionVecEnv": "vec_env",
-    "Grid": "features",
     "HideColumns": "hiding",
     "Recipe": "recipe",
     "SetNetwork": "network",

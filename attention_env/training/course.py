@@ -10,11 +10,11 @@ import numpy as np
 from attention_env.errors import InputError
 from attention_env.evaluation import score_episodes
 from attention_env.policies import BASELINES
+from attention_env.policies.hiding import kept_columns
 from attention_env.policies.loading import policy_path
 from attention_env.policies.trained import OnnxPolicy, read_model
 from attention_env.scenario import Scenario, Spec, load_scenarios
 from attention_env.settings import naming
-from attention_env.training.hiding import kept_columns
 from attention_env.training.recipe import Recipe
 from attention_env.training.worlds import FAMILIES
 

@@ -14,34 +14,32 @@ from torch import Tensor, nn
 
 from attention_env.errors import InputError
 from attention_env.observer import layout
-from attention_env.observer.observation import Observation
 from attention_env.output import refuse_existing, replacing
-from attention_env.policies.trained import METADATA_KEY, OnnxPolicy, layout_facts
+from attention_env.policies.trained import INPUTS, METADATA_KEY, OnnxPolicy, layout_facts
 from attention_env.scenario import Spec
-from attention_env.training.features import Grid
 from attention_env.training.network import SetNetwork
 
 _PREFIX = "network."  # of the weights' names in the model
 
 
 def serialise(network: SetNetwork, **facts: object) -> bytes:
-    """The ONNX model, for any number of scenes, slots, cells and pieces of scenery. `facts` are stored with it."""
-    spec = Spec(slots=2, scenery_slots=2)
-    inputs = (*(torch.zeros(2, *shape) for shape in layout.shapes(spec).values()), *Grid.of(spec.scene.grid))
-    counted = {"cells": "cells", "mask": "slots", "scenery": "pieces", "tracks": "slots", "scores": "choices"}
-    sizes = {key: {0: "scenes", 1: size} for key, size in counted.items()}
+    """The ONNX model, for any number of scenes, slots and cells. `facts` are stored with it."""
+    spec = Spec(slots=2)
+    blank = {key: torch.zeros(2, *shape) for key, shape in layout.shapes(spec).items()}
+    counted = {"own": {1: "candidates"}, "links": {1: "links", 2: "slots"}, "mask": {1: "slots"}}
+    counted |= {"shared": {}, "scores": {1: "candidates"}}
     traced: Any = io.BytesIO()
     with warnings.catch_warnings(action="ignore"):
         torch.onnx.export(
-            _Flat(network),
-            inputs,
+            _Scorer(network),
+            network.describe(blank, spec.scene.grid)[: len(INPUTS)],
             traced,
-            input_names=[*Observation._fields, *Grid._fields],
+            input_names=list(INPUTS),
             output_names=["scores"],
-            dynamic_axes=sizes | {"gaze": {0: "scenes"}} | {side: {0: side} for side in Grid._fields},
+            dynamic_axes={name: {0: "scenes"} | sizes for name, sizes in counted.items()},
             opset_version=18,
             do_constant_folding=False,  # it would rename the weights
-            dynamo=False,  # the newer exporter takes half a minute over this network
+            dynamo=False,  # the newer exporter takes seconds, and this runs at every validation
         )
     model = onnx.load_from_string(traced.getvalue())
     facts = layout_facts() | {"network": network.settings} | facts
@@ -70,11 +68,10 @@ def read_network(model: bytes, **changes: object) -> SetNetwork:
     return network
 
 
-class _Flat(nn.Module):
+class _Scorer(nn.Module):
     def __init__(self, network: SetNetwork) -> None:
         super().__init__()
         self.network = network
 
     def forward(self, *inputs: Tensor) -> Tensor:
-        *observation, columns, rows = inputs
-        return self.network.forward(dict(zip(Observation._fields, observation, strict=True)), Grid(columns, rows))
+        return self.network.weigh(*inputs)[0]

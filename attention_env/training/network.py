@@ -1,12 +1,18 @@
 """A network that treats tracks as a set, and scores tracks and regions alike."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
-from attention_env.training.features import LINKS, OWN_FEATURES, SHARED_FEATURES, Features, Grid, describe
-from attention_env.training.hiding import hidden, kept_columns
+from attention_env.errors import InputError
+from attention_env.observer import layout
+from attention_env.observer.observation import Observation
+from attention_env.policies.features import OWN_FEATURES, SHARED_FEATURES, Features, describe
+from attention_env.policies.features.places import LINKS
+from attention_env.policies.hiding import hidden, kept_columns
 
 NEVER = -1e9  # the score of a choice that is not on offer
 _MESSAGE = 12  # numbers that a track tells the others
@@ -28,7 +34,7 @@ class SetNetwork(nn.Module):
         super().__init__()
         self.settings = {"width": width, "shortlist": shortlist, "hide": list(hide)}
         self.shortlist, self.summary_size = shortlist, width // 2
-        self._kept = {key: torch.from_numpy(kept) for key, kept in kept_columns(hide).items()}
+        self._kept = kept_columns(hide)
         self.own, self.shared = nn.Linear(OWN_FEATURES, width, bias=False), nn.Linear(SHARED_FEATURES, width)
         self.alone = nn.Linear(width, width // 2)
         self.message = nn.Linear(width // 2, _MESSAGE)
@@ -41,32 +47,40 @@ class SetNetwork(nn.Module):
         for layer in (self.score, self.shortcut):
             nn.init.normal_(layer.weight, std=0.01)
 
-    def forward(self, observation: Mapping[str, Tensor], grid: Grid) -> Tensor:
-        """(scenes, slots + cells) logits, from a batched observation."""
+    def forward(self, observation: Mapping[str, Any], grid: tuple[int, int]) -> Tensor:
+        """(scenes, slots + cells) logits, from a batched observation and the grid's (columns, rows)."""
         features = self.describe(observation, grid)
-        return self.spread(features, self.weigh(features)[0], observation["cells"].shape[1])
+        return spread(features, self.weigh(*features[:4])[0], features.mask.shape[1] + grid[0] * grid[1])
 
-    def describe(self, observation: Mapping[str, Tensor], grid: Grid, *, searches: bool = True) -> Features:
-        return describe(hidden(observation, self._kept), grid, self.shortlist * searches)
+    def describe(self, observation: Mapping[str, Any], grid: tuple[int, int], *, searches: bool = True) -> Features:
+        """From arrays or tensors. No gradient flows to the observation."""
+        arrays = {key: torch.as_tensor(observation[key]).numpy(force=True) for key in Observation._fields}
+        scenes, slots = arrays["mask"].shape
+        rows = {"cells": (grid[0] * grid[1],), "gaze": (), "scenery": arrays["scenery"].shape[1:2], "tracks": (slots,)}
+        for key, columns in layout.COLUMNS.items():  # the kernel does not check bounds
+            if arrays[key].shape != (shape := (scenes, *rows[key], len(columns))):
+                raise InputError(f"'{key}' has shape {arrays[key].shape}, not {shape}. Is the grid really {grid}?")
+        seen = Observation(*(np.ascontiguousarray(each, np.float32) for each in hidden(arrays, self._kept).values()))
+        features = describe(seen._replace(mask=seen.mask.copy()), grid, self.shortlist * searches)
+        return Features(*(torch.from_numpy(each).to(self.own.weight.device) for each in features))
 
-    def weigh(self, features: Features) -> tuple[Tensor, Tensor]:
+    def weigh(self, own: Tensor, shared: Tensor, links: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
         """(scenes, candidates) logits, and the (scenes, candidates, summary_size) summaries that they come from."""
-        own, shared, links, mask = features[:4]
+        slots = mask.shape[1]
         alone = self.alone((self.own(own) + self.shared(shared)[:, None]).relu_()).relu()
-        messages = self.message(alone)[:, : mask.shape[1]]
-        heard = (links.flatten(1, 2) @ messages).reshape(own.shape[0], own.shape[1], LINKS * _MESSAGE)
+        messages = self.message(alone)[:, :slots]
+        heard = (links @ messages).reshape(own.shape[0], -1, LINKS * _MESSAGE)
         context = self.context(torch.cat([shared, masked_mean(messages, mask)], 1))
         summary = self.summary((self.together(torch.cat([alone, heard], 2)) + context[:, None]).relu_()).relu()
-        logits = (self.score(summary) + self.shortcut(own))[..., 0]
-        return torch.where(features.allowed, logits, NEVER), summary
+        logits = (self.score(summary) + self.shortcut(own)).squeeze(2)
+        return torch.cat([torch.where(mask > 0, logits[:, :slots], NEVER), logits[:, slots:]], 1), summary
 
-    def spread(self, features: Features, logits: Tensor, cells: int) -> Tensor:
-        """From the candidates' logits to those of all slots and cells."""
-        slots = features.mask.shape[1]
-        of_cells = logits.new_full((logits.shape[0], cells + self.shortlist), NEVER)
-        return torch.cat([logits[:, :slots], of_cells.scatter(1, features.cells, logits[:, slots:])[:, :cells]], 1)
+
+def spread(features: Features, logits: Tensor, choices: int) -> Tensor:
+    """From the candidates' logits to those of all slots and cells."""
+    return logits.new_full((len(logits), choices), NEVER).scatter(1, features.choices, logits)
 
 
 def masked_mean(values: Tensor, mask: Tensor) -> Tensor:
     """(scenes, size), from (scenes, slots, size)."""
-    return (values * (mask / mask.sum(1, keepdim=True).clamp(min=1))[..., None]).sum(1)
+    return (mask[:, None] @ values).flatten(1) / mask.sum(1, keepdim=True).clamp(min=1)

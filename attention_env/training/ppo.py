@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor, nn
 
-from attention_env.training.features import Features
+from attention_env.policies.features import Features
 from attention_env.training.hindsight import HINDSIGHT_COLUMNS
 from attention_env.training.network import SetNetwork, masked_mean
 from attention_env.training.recipe import Recipe
@@ -94,19 +94,17 @@ class Learner:
 
     @torch.no_grad()
     def _roll(self, troupe: Troupe, power: float) -> list[Frame]:
-        seen, values, costs, endings = [], [], [], []
+        seen, values, costs, endings, spec = [], [], [], [], troupe.spec
         for frame in range(self.recipe.horizon + 1):
-            features = self.network.describe(troupe.observation, troupe.grid, searches=troupe.spec.action != "target")
-            features, hindsight = features._replace(mask=features.mask.clone()), troupe.hindsight()
-            logits, summary = self.network.weigh(features)
+            features = self.network.describe(troupe.observation, spec.scene.grid, searches=spec.action != "target")
+            logits, summary = self.network.weigh(*features[:4])
+            hindsight = troupe.hindsight()
             log_values = self.critic(summary, features.mask, hindsight)[0]
             values.append(log_values.clamp(max=16).exp() * _valued(features.mask))
             if frame < self.recipe.horizon:
                 log_chances = logits.log_softmax(1)
                 choice = (log_chances - (-torch.rand_like(logits).log()).log()).argmax(1, keepdim=True)
-                slots = torch.arange(troupe.spec.slots).expand(troupe.size, -1)
-                looks = torch.cat([slots, features.cells + troupe.spec.slots], 1).gather(1, choice)
-                cost, ended = troupe.step(looks[:, 0].numpy())
+                cost, ended = troupe.step(features.choices.gather(1, choice)[:, 0].numpy())
                 seen.append((features, hindsight, choice, log_chances.gather(1, choice)[:, 0]))
                 costs.append(_KNEE * ((1 + cost / _KNEE) ** power - 1) / power)
                 endings.append(ended)
@@ -136,7 +134,7 @@ class Learner:
         return advantages, targets, weights
 
     def _loss(self, frame: Frame, exploration: float) -> tuple[Tensor, Tensor]:
-        logits, summary = self.network.weigh(frame.features)
+        logits, summary = self.network.weigh(*frame.features[:4])
         log_chances = logits.log_softmax(1)
         change = log_chances.gather(1, frame.choice)[:, 0] - frame.log_chance
         ratio, clip = change.exp(), self.recipe.clip

@@ -14,7 +14,6 @@ from attention_env.observer import layout
 from attention_env.observer.observation import Observation
 from attention_env.policies.protocol import Chooser
 from attention_env.scenario import Scenario
-from attention_env.training.features import Grid
 from attention_env.training.hindsight import HINDSIGHT_COLUMNS, Hindsight, look_back
 
 Source = Callable[[np.random.Generator], Scenario]
@@ -34,7 +33,6 @@ class Troupe:
         self.size = WORLDS * self.each
         self.batches = [self._new_batch(None) for _ in range(WORLDS)]
         self.spec = self.batches[0].spec
-        self.grid = Grid.of(self.spec.scene.grid)
         shapes = layout.shapes(self.spec).values()
         self._out = Observation(*[np.empty((self.size, *shape), np.float32) for shape in shapes])
         self.scores, self._errors = Score.zeros(self.each), np.zeros(self.batches[0].state.pairs.shape)
@@ -43,7 +41,7 @@ class Troupe:
         self._areas = np.ones((self.size, 1), np.float32)  # px² of each scene for one of the usual size
         self._parts = [slice(world * self.each, (world + 1) * self.each) for world in range(WORLDS)]
         self._views = [Observation(*(rows[part] for rows in self._out)) for part in self._parts]
-        self.observation = {key: torch.from_numpy(rows) for key, rows in self._out._asdict().items()}  # is reused
+        self.observation = self._out._asdict()  # is reused
         # First episodes are cut short, so that a rollout sees early and late frames alike.
         self._frames_left = [
             1 + batch.scenario.frames * (world + 1) // WORLDS for world, batch in enumerate(self.batches)

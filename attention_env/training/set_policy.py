@@ -11,8 +11,7 @@ from stable_baselines3.common.type_aliases import Schedule
 from torch import Tensor, nn
 
 from attention_env.errors import InputError
-from attention_env.training.features import Grid
-from attention_env.training.network import SetNetwork, masked_mean
+from attention_env.training.network import SetNetwork, masked_mean, spread
 
 
 class SetPolicy(MultiInputActorCriticPolicy):
@@ -44,7 +43,7 @@ class SetPolicy(MultiInputActorCriticPolicy):
             raise InputError(
                 f"The scene has {cells} cells. Give its grid as policy_kwargs={{'grid': (columns, rows)}}."
             )
-        self._grid, self._searches = Grid.of(grid), bool(action_space.n > slots)
+        self._grid, self._choices, self._searches = grid, int(action_space.n), bool(action_space.n > slots)
         self._network_settings = width, shortlist, hide
         super().__init__(observation_space, action_space, lr_schedule, **options)
 
@@ -57,11 +56,10 @@ class SetPolicy(MultiInputActorCriticPolicy):
 
     def _judge(self, observation: Any) -> tuple[CategoricalDistribution, Tensor]:
         features = self.network.describe(observation, self._grid, searches=self._searches)
-        logits, summary = self.network.weigh(features)
-        if self._searches:
-            logits = self.network.spread(features, logits, observation["cells"].shape[1])
+        logits, summary = self.network.weigh(*features[:4])
         values = self.value_net(masked_mean(summary[:, : features.mask.shape[1]], features.mask))
-        return CategoricalDistribution(logits.shape[1]).proba_distribution(logits), values
+        logits = spread(features, logits, self._choices)
+        return CategoricalDistribution(self._choices).proba_distribution(logits), values
 
     def forward(self, obs: Any, deterministic: bool = False) -> tuple[Tensor, Tensor, Tensor]:
         distribution, values = self._judge(obs)

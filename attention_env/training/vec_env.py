@@ -12,8 +12,8 @@ from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
 
 from attention_env.envs import AttentionVectorEnv
+from attention_env.policies.hiding import hidden, kept_columns
 from attention_env.scenario import Scenario, ScenarioLike
-from attention_env.training.hiding import hidden, kept_columns
 
 
 class AttentionVecEnv(VecEnv):

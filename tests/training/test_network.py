@@ -12,8 +12,10 @@ import attention_env
 from attention_env import COLUMNS, InputError, bundled, load_policy, load_scenario
 from attention_env.envs import AttentionVectorEnv
 from attention_env.evaluation import score_episodes
+from attention_env.observer import layout
 from attention_env.observer.observation import Observation
-from attention_env.training import Grid, SetNetwork
+from attention_env.scenario import Spec
+from attention_env.training import SetNetwork, export
 from attention_env.training.exporting import read_network
 
 SHIPPED = bundled.POLICIES / "learned.onnx"
@@ -34,8 +36,7 @@ def played(scenario, **changes):
 
 @torch.no_grad()
 def scores(network, env, observation):
-    tensors = {key: torch.from_numpy(rows) for key, rows in observation.items()}
-    return network(tensors, Grid.of(env.task_spec.scene.grid)).numpy()
+    return network(observation, env.task_spec.scene.grid).numpy()
 
 
 @pytest.mark.parametrize(
@@ -48,9 +49,42 @@ def scores(network, env, observation):
 )
 def test_onnx_and_torch_choose_alike(network, scenario, changes):
     env, observation = played(scenario, **changes)
-    ours, theirs = load_policy("learned", env).scores(Observation(**observation)), scores(network, env, observation)
-    np.testing.assert_allclose(ours, theirs, atol=5e-3)
-    np.testing.assert_equal(ours.argmax(1), theirs.argmax(1))
+    policy, theirs = load_policy("learned", env), scores(network, env, observation)
+    ours, choices = policy.scores(Observation(**observation))
+    np.testing.assert_allclose(ours, np.take_along_axis(theirs, choices, 1), atol=1e-4)
+    np.testing.assert_equal(policy.predict(observation)[0], theirs[:, : env.single_action_space.n].argmax(1))
+
+
+def test_the_features_are_those_that_the_shipped_weights_were_trained_on():
+    """The logits are from the tensor arithmetic that the weights were trained with."""
+    spec, generator = Spec(slots=5, scenery_slots=2, action="both", scene={"grid": (4, 3)}), np.random.default_rng(0)
+    seen = {key: generator.uniform(0.02, 0.3, (2, *shape)).astype("f") for key, shape in layout.shapes(spec).items()}
+    seen["mask"] = np.float32([[1, 1, 0, 1, 1], [1, 1, 1, 1, 1]])
+    for name, coded in {"width": 0.83, "height": 0.83, "reach": 0.6, "falloff": [0.7, 0]}.items():
+        seen["gaze"][:, COLUMNS["gaze"].index(name)] = coded
+    logits, choices = load_policy("learned", spec).scores(Observation(**seen))
+    assert choices[:, 5:].tolist() == [[11, 15, 7, 13], [6, 12, 7, 8]]
+    expected = [
+        [22.4666, 29.0066, -1e9, 32.4659, 32.2012, 30.5644, 28.6989, 24.8652, 21.9634],
+        [41.5929, 45.5281, 41.7947, 41.3527, 35.9883, 32.6923, 33.0402, 30.3588, 30.4157],
+    ]
+    np.testing.assert_allclose(logits, expected, atol=2e-4)
+
+
+def test_a_large_batch_is_scored_as_its_scenes_are_alone():
+    env, observation = played("plaza")
+    policy, many = load_policy("learned", env), {key: np.concatenate([rows] * 25) for key, rows in observation.items()}
+    alone = [policy.predict({key: rows[scene] for key, rows in observation.items()})[0] for scene in range(8)]
+    assert policy.predict(many)[0].tolist() == alone * 25
+
+
+def test_an_exported_network_still_does_without_its_hidden_columns(tmp_path):
+    export(blinkered := read_network(SHIPPED.read_bytes(), hide=["overlap"]), tmp_path / "policy.onnx")
+    env, observation = played("occluders")
+    logits, _ = load_policy(tmp_path, env).scores(Observation(**observation))
+    np.testing.assert_allclose(logits, scores(blinkered, env, observation)[:, :12], atol=1e-4)
+    with pytest.raises(InputError, match="grid"):
+        blinkered(observation, (9, 9))
 
 
 def test_scores_follow_the_tracks_through_reordering_and_empty_slots(network):
@@ -102,7 +136,7 @@ def test_it_runs_without_torch_and_names_no_source_file():
     [
         (lambda facts: facts["columns"]["tracks"].remove("overlap"), "'tracks.overlap'"),
         (lambda facts: facts["columns"]["cells"].reverse(), "'cells.since_looked'"),
-        (lambda facts: facts.update(format=2), "'format' is 2"),
+        (lambda facts: facts.update(format=3, columns=None), "'format' is 3"),
         (lambda facts: facts.update(layout_version=0), "'layout_version' is 0"),
         (lambda facts: facts.clear(), "does not state its observation layout"),
     ],
