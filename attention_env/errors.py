@@ -25,15 +25,25 @@ def needing_extra(extra: str) -> Iterator[None]:
         raise InputError(f"This needs '{error.name}', {advice}") from None
 
 
-def place_in_users_code(error: BaseException) -> str:
-    """Where the error last passed through code that is neither ours, Python's nor a library's; empty if nowhere."""
-    libraries = (str(Path(__file__).parent), "<", *map(sysconfig.get_path, ("purelib", "stdlib")))
-    own = [step for step in traceback.extract_tb(error.__traceback__) if not step.filename.startswith(libraries)]
-    return f"{Path(own[-1].filename).name}, line {own[-1].lineno}" if own else ""
+def is_foreseen(error: BaseException) -> bool:
+    """Whether the cause lies in the user's input, code or machine, so that a line says more than a traceback."""
+    raiser = traceback.extract_tb(error.__traceback__)[-1].filename
+    bad_path = type(error) is RuntimeError and "pathlib" in raiser  # a loop of links, or an unknown `~user`
+    return isinstance(error, InputError | OSError | MemoryError) or bad_path or bool(_place_in_users_code(error))
 
 
 def in_a_line(error: BaseException) -> str:
     if isinstance(error, InputError):
         return str(error)
-    place = place_in_users_code(error)
-    return f"{type(error).__name__}: {error}" + (f" ({place})" if place else "")
+    if place := _place_in_users_code(error):
+        return f"{type(error).__name__}: {error} ({place})"
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror}."
+    return f"{type(error).__name__}: {error}"
+
+
+def _place_in_users_code(error: BaseException) -> str:
+    """Where the error last passed through code that is neither ours, Python's nor a library's; empty if nowhere."""
+    libraries = (str(Path(__file__).parent), "<", *map(sysconfig.get_path, ("purelib", "platlib", "stdlib")))
+    own = [step for step in traceback.extract_tb(error.__traceback__) if not step.filename.startswith(libraries)]
+    return f"{Path(own[-1].filename).name}, line {own[-1].lineno}" if own else ""

@@ -19,17 +19,27 @@ def expanded(path: str | os.PathLike[str]) -> Path:
 
 
 def refuse_existing(*paths: Path, overwrite: bool) -> None:
-    """Call before long work, so that a clash is reported before the time is spent."""
+    """Call before long work, so that a clash or a folder that cannot be written is reported before time is spent."""
     for path in paths:
+        _refuse_unwritable(path.parent)
         if path.is_dir():
             raise InputError(f"{path} is a folder. Give the name of a file.")
         if os.path.lexists(path) and not overwrite:
             raise InputError(f"{path} already exists. Choose another name, or ask to overwrite it (--overwrite).")
 
 
+def _refuse_unwritable(folder: Path) -> None:
+    nearest = next((each for each in (folder, *folder.parents) if os.path.lexists(each)), folder)
+    if not nearest.is_dir():
+        raise InputError(f"{nearest} is not a folder, so nothing can be written in it. Choose another place.")
+    if not os.access(nearest, os.W_OK | os.X_OK):
+        raise InputError(f"The folder {nearest.absolute()} is read-only. Choose another place.")
+
+
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a hidden sibling with the same suffix, which becomes `path` only if the block ends without an error."""
+    _refuse_unwritable(path.parent)
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".partial-{os.getpid()}-{path.name[-100:]}")
     try:

@@ -56,17 +56,19 @@ def naming(path: Path) -> Iterator[None]:
 def read_toml(path: Path) -> dict[str, Any]:
     with naming(path):
         try:
-            if path.stat().st_size > LARGEST_FILE:
-                raise InputError(f"the file is larger than the limit of {LARGEST_FILE:,} bytes")
-            if not (values := tomllib.loads(path.read_text(encoding="utf-8-sig"))):
-                raise InputError("the file is empty")
-            return values
+            fits = path.stat().st_size <= LARGEST_FILE
+            values = tomllib.loads(path.read_text(encoding="utf-8-sig")) if fits else {}
         except OSError as error:
             raise InputError(f"cannot be read ({error.strerror})") from None
         except UnicodeDecodeError:
             raise InputError("not UTF-8 text; save it as UTF-8") from None
-        except tomllib.TOMLDecodeError as error:
+        except (ValueError, RecursionError) as error:
             raise InputError(f"not valid TOML: {error}") from None
+        if not fits:
+            raise InputError(f"the file is larger than the limit of {LARGEST_FILE:,} bytes")
+        if not values:
+            raise InputError("the file is empty")
+        return values
 
 
 def did_you_mean(word: str, choices: list[str]) -> str:
@@ -83,7 +85,7 @@ def _explain(model: type[Settings], error: ValidationError) -> Iterator[str]:
         elif problem["type"] == "missing":
             yield f"'{key}' is missing; add it"
         elif problem["type"] == "tuple_type" and isinstance(problem["input"], dict):
-            yield f"'{key}' is a list of tables; write its heading as [[{last}]]"
+            yield f"'{key}' is a list of tables; write its heading as [[{last}]], or set {key}[0].KEY"
         else:
             advice = problem["msg"].removeprefix("Value error, ").replace("Input should", "it should")
             shown = "" if isinstance(problem["input"], dict) else f" = {problem['input']!r:.60}"
@@ -107,5 +109,5 @@ def parse_assignment(text: str) -> tuple[str, Any]:
     key = key.strip().replace("-", "_")
     try:
         return key, tomllib.loads(f"value = {value}")["value"]
-    except tomllib.TOMLDecodeError:
+    except (ValueError, RecursionError):
         return key, value.strip()

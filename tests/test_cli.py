@@ -1,9 +1,11 @@
 """The `compare` and `list` commands, and what all commands share."""
 
+import errno
 import json
 import os
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -23,7 +25,12 @@ def broken(observation):
 
 def interrupted(observation):
     raise KeyboardInterrupt
+
+def killed(observation):
+    import signal
+    signal.raise_signal(signal.SIGTERM)
 """
+ENVIRONMENT = os.environ | {"PYTHONPATH": str(Path(attention_env.__file__).parents[1])}
 
 
 @pytest.fixture(autouse=True)
@@ -50,8 +57,7 @@ def test_list_names_everything_and_imports_nothing_heavy():
         "atexit.register(lambda: print({'numba', 'matplotlib', 'pandas', 'pydantic', 'cv2'} & set(sys.modules)));"
         "main(['list'])"
     )
-    environment = os.environ | {"PYTHONPATH": str(Path(attention_env.__file__).parents[1])}
-    words = subprocess.check_output([sys.executable, "-c", script], env=environment, text=True).split()
+    words = subprocess.check_output([sys.executable, "-c", script], env=ENVIRONMENT, text=True).split()
     assert {*bundled.names(bundled.SCENARIOS), *bundled.names(bundled.POLICIES)} <= set(words)
     assert words[-1] == "set()"
 
@@ -79,6 +85,7 @@ def test_the_table_is_ranked_and_summarised(capsys):
 def test_a_recording_shows_what_was_fitted(capsys):
     Path("gt.txt").write_text("".join(f"{10 * t}\t{i}\t{t * i / 9}\t{i}.5\n" for t in range(200) for i in (1, 2)))
     assert run("compare gt.txt --episodes 2 --scale 8 --filter-noise 0.5 --split all --layout eth-ucy") == 0
+    assert "makes the scene" in run("compare gt.txt --scale 1e-6")
     shown = capsys.readouterr().out
     assert all(part in shown for part in ("scale 8 ", "radius", "noise 0.5 ", "frames 0 to 1990", "of 100 frames"))
 
@@ -95,8 +102,32 @@ def test_a_failure_is_reported_and_can_be_made_good(capsys, monkeypatch):
     assert run(f"{line} --overwrite") == 0
 
 
-def test_ctrl_c_exits_cleanly():
-    assert run("compare one-straight --policy cli_policies:interrupted") == 130
+@pytest.mark.parametrize("policy", ["interrupted", "killed"])
+def test_ctrl_c_and_kill_exit_cleanly(policy):
+    assert run(f"compare one-straight --policy cli_policies:{policy}") == 130
+
+
+@pytest.mark.parametrize("line", ["list", "--help", "--version"])
+def test_a_closed_pipe_ends_a_command_quietly(line):
+    reader, writer = os.pipe()
+    os.close(reader)
+    command = [sys.executable, "-c", "from attention_env.cli import main; main()", line]
+    done = subprocess.run(command, env=ENVIRONMENT, stdout=writer, stderr=subprocess.PIPE)
+    os.close(writer)
+    assert (done.returncode, done.stderr) == (1, b"")
+
+
+def test_a_full_disk_leaves_the_old_results_whole(monkeypatch):
+    def fill(*arguments, **arrays):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr("attention_env.evaluation.report.draw_figures", lambda results: {})
+    results = compare("one-straight", episodes=2, out="out")
+    before = {path: path.read_bytes() for path in Path("out").glob("*.*")}
+    monkeypatch.setattr("numpy.savez", fill)
+    with pytest.raises(OSError, match=r"No space left.*out.episodes\.npz"):
+        replace(results, seed=1).save("out", overwrite=True)
+    assert {path: path.read_bytes() for path in Path("out").glob("*.*")} == before
 
 
 @pytest.mark.parametrize(
@@ -114,7 +145,10 @@ def test_ctrl_c_exits_cleanly():
         ("compare occluders --set frames=3 --set frames.x=1", "as a whole"),
         ("compare occluders --set targets[9].count=1", "counted from 0"),
         ("compare occluders --scale 2", "recorded trajectories"),
-        ("compare occluders --out cli_policies.py", "cli_policies.py"),
+        ("compare occluders --out cli_policies.py", "cli_policies.py is not a folder"),
+        ("compare occluders --policy random alternating", "Write --policy before each"),
+        ("compare occluders --policy random mine.py:Policy", "Write --policy before each"),
+        ("compare occluders --policy model.zip", "sb3:model.zip"),
     ],
 )
 def test_a_mistake_gets_advice(line, advice):

@@ -43,6 +43,14 @@ def test_a_faulty_policy(command, policy, message):
         main([*command.split(), "--policy", policy])
 
 
+@pytest.mark.parametrize("command", [PLAY, "track clip.gif --video", "saliency clip.gif --out", "compare search --out"])
+@pytest.mark.parametrize("place", ["loop", "mine.py"])
+def test_a_place_that_is_no_folder(folder, command, place):
+    (folder / "loop").symlink_to("loop")
+    with pytest.raises(SystemExit, match=place):
+        main([*command.split(), f"{place}/out.gif"])
+
+
 def test_outputs(folder):
     (folder / "taken.gif").mkdir()
     with pytest.raises(SystemExit, match="is a folder"):

@@ -1,14 +1,17 @@
 """The `attention-env` command. Each module here is one command, and imports what it needs when it runs."""
 
+import io
+import os
+import signal
 import sys
 from collections.abc import Sequence
 from importlib import import_module
-from signal import SIGINT
+from typing import NoReturn
 
 from cyclopts import App, Parameter
 
 from attention_env import __version__
-from attention_env.errors import InputError, in_a_line, place_in_users_code
+from attention_env.errors import in_a_line, is_foreseen
 from attention_env.output import printable
 
 COMMANDS = (
@@ -22,6 +25,25 @@ COMMANDS = (
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
+    usual = signal.signal(signal.SIGTERM, signal.default_int_handler)  # `kill` then tidies up as Ctrl-C does
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # not every console has the tables' characters
+    try:
+        _run(arguments)
+    except KeyboardInterrupt:
+        print("attention-env: interrupted", file=sys.stderr)
+        sys.exit(128 + signal.SIGINT)
+    except BrokenPipeError:  # the reader, such as `head`, has all that it wants
+        sys.exit(1)
+    except (Exception, SystemExit) as error:
+        if not is_foreseen(error):
+            raise  # an ordinary exit, or a fault of ours that a traceback helps to report
+        _fail(in_a_line(error))
+    finally:
+        signal.signal(signal.SIGTERM, usual)
+
+
+def _run(arguments: Sequence[str] | None) -> None:
     app = App(
         name="attention-env",
         help="Decide where to look: simulate, compare, watch and train attention policies.",
@@ -33,16 +55,18 @@ def main(arguments: Sequence[str] | None = None) -> None:
         app.command(import_module(f"attention_env.cli.{name}").command, name=name)
     try:
         app(arguments)
-    except KeyboardInterrupt:
-        print("attention-env: interrupted", file=sys.stderr)
-        sys.exit(128 + SIGINT)
-    except (InputError, OSError) as error:
-        _fail(str(error))
-    except (Exception, SystemExit) as error:
-        if not place_in_users_code(error):
-            raise  # an ordinary exit, or a fault of ours that a traceback helps to report
-        _fail(in_a_line(error))
+    finally:
+        _flush()
 
 
-def _fail(message: str) -> None:
+def _flush() -> None:
+    """Here a closed pipe or a full disk can be reported. Python's own flush at exit would print a traceback."""
+    try:
+        print(end="", flush=True)
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        raise
+
+
+def _fail(message: str) -> NoReturn:
     sys.exit("\n".join(map(printable, f"attention-env: {message}".split("\n"))))

@@ -71,9 +71,8 @@ def command(
     from rich.console import Console
     from rich.progress import MofNCompleteColumn, Progress
 
-    from attention_env.errors import InputError
     from attention_env.evaluation import IncompleteError, compare, tables
-    from attention_env.evaluation.entries import usual_policies
+    from attention_env.policies import BASELINES
     from attention_env.scenario.changes import parse_changes
 
     flags = {"action": action, "perception": perception, "filter.process_noise": filter_noise}
@@ -86,7 +85,7 @@ def command(
         try:
             results = compare(
                 scenarios,
-                policies or usual_policies(),
+                policies or [*BASELINES, "learned"],
                 episodes,
                 seed,
                 split,
@@ -108,4 +107,4 @@ def command(
     if out:
         print(f"Wrote {out / 'report.html'}, with results.csv and results.json beside it", file=sys.stderr)
     if failure:
-        raise InputError(str(failure))
+        raise failure

@@ -38,12 +38,11 @@ class Cell:
     seeds: range
     split: Split
     traced: bool
-    shared: bool  # whether other cells may hold the same policy object
     threads: int | None = None
 
     def __call__(self, advance: Callable[[float], None] | None = None) -> Run:
         """`advance` is told what share of the cell each step was."""
-        player, scenario = _own_copy(self.player) if self.shared else self.player, self.player.scenario
+        player, scenario = _own_copy(self.player), self.player.scenario
         frames, seeds = episode_length(scenario, self.split), self.seeds
         trace = Trace.blank(frames, scenario.spec.slots) if self.traced else None
 
@@ -62,6 +61,8 @@ class Cell:
 
 def _own_copy(player: Player) -> Player:
     """So that what a policy remembers does not depend on the order of the cells. Some cannot be copied."""
+    if player.is_bundled:
+        return player
     chooser = attempt(lambda: copy.deepcopy(player.chooser))
     return player if isinstance(chooser, Failure) else replace(player, chooser=chooser)
 

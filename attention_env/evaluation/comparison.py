@@ -1,26 +1,24 @@
 """Several policies on several scenarios, all on the same episodes."""
 
 import os
-import platform
 from collections.abc import Callable, Iterable, Mapping
 from functools import partial
-from importlib.metadata import version
 from itertools import product
-from pathlib import Path
 from typing import Any, get_args
 
-from attention_env import __version__
 from attention_env.errors import InputError
 from attention_env.evaluation.cells import Cell, Run
 from attention_env.evaluation.entries import name_policies, name_scenarios, typed
 from attention_env.evaluation.episodes import episode_seeds
+from attention_env.evaluation.parcels import versions
 from attention_env.evaluation.players import PlayerLike, load_player
 from attention_env.evaluation.references import Reference
 from attention_env.evaluation.results import Results
-from attention_env.evaluation.resuming import SavedCells, run_cells
+from attention_env.evaluation.resuming import run_cells
 from attention_env.evaluation.setting import Setting, plain
-from attention_env.evaluation.storage import refuse_finished, save_results
+from attention_env.evaluation.storage import lacks_failed_cells, refuse_outputs, save_results
 from attention_env.evaluation.sweep import Failure, attempt
+from attention_env.output import expanded
 from attention_env.policies import BASELINES
 from attention_env.scenario import Scenario, ScenarioLike, Split
 
@@ -79,16 +77,16 @@ def compare(
         asked[reference.value + " (reference)" * (reference.value in asked)] = reference
     texts = [typed(source) for source in asked.values()]
     lineup = [*asked.items(), *((name, name) for name in BASELINES if name not in texts)]
-    folder = None if out is None else Path(out).expanduser()
-    if folder and not overwrite:
-        refuse_finished(folder, set(product(named, asked)), episodes, seed, split, plain(changes))
+    if folder := None if out is None else expanded(out):
+        wanted = set(product(named, asked)), episodes, seed, split, plain(changes)
+        refuse_outputs(folder, overwrite=overwrite or lacks_failed_cells(folder, *wanted))
 
     cells = {
-        (name, place): attempt(partial(_cell, source, scenario, seeds, split, traces, len(named) > 1))
+        (name, place): attempt(partial(_cell, source, scenario, seeds, split, traces))
         for name, (scenario, _) in named.items()
         for place, (_, source) in enumerate(lineup)
     }
-    outcomes = run_cells(cells, SavedCells(folder / "cells") if folder else None, jobs, cluster, progress)
+    outcomes = run_cells(cells, folder and folder / "cells", jobs, cluster, progress)
 
     runs = {key: run for key in sorted(outcomes) if isinstance(run := outcomes[key], Run)}
     failed = {key: failure for key in sorted(outcomes) if isinstance(failure := outcomes[key], Failure)}
@@ -97,7 +95,7 @@ def compare(
         seed=seeds.start,
         split=split,
         changes=plain(changes),
-        versions=_versions(),
+        versions=versions(),
         scenarios=settings,
         policies=dict(zip(asked, texts, strict=True)),
         references=[name for name, source in asked.items() if isinstance(source, Reference)],
@@ -117,8 +115,8 @@ def compare(
     return results
 
 
-def _cell(source: PlayerLike, scenario: Scenario, seeds: range, split: Split, traced: bool, shared: bool) -> Cell:
-    return Cell(load_player(source, scenario), seeds, split, traced, shared)
+def _cell(source: PlayerLike, scenario: Scenario, seeds: range, split: Split, traced: bool) -> Cell:
+    return Cell(load_player(source, scenario), seeds, split, traced)
 
 
 def _best_baseline(scenario: str, lineup: list[tuple[str, Any]], runs: dict[Key, Run]) -> tuple[str, Run] | None:
@@ -126,8 +124,3 @@ def _best_baseline(scenario: str, lineup: list[tuple[str, Any]], runs: dict[Key,
     places = {typed(source): place for place, (_, source) in enumerate(lineup)}
     three = [(name, runs[key]) for name in BASELINES if (key := (scenario, places[name])) in runs]
     return min(three, key=lambda each: each[1].sums.mse) if len(three) == len(BASELINES) else None
-
-
-def _versions() -> dict[str, str]:
-    libraries = {name: version(name) for name in ("gymnasium", "numpy", "numba")}
-    return {"attention-env": __version__, "python": platform.python_version(), **libraries}

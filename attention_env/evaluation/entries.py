@@ -5,24 +5,16 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from attention_env import bundled
 from attention_env.errors import InputError
 from attention_env.evaluation.players import PlayerLike, Wrapped
-from attention_env.output import expanded
-from attention_env.policies import BASELINES
-from attention_env.policies.custom import import_named, refuse_bare_module
-from attention_env.policies.loading import SB3_PREFIX
+from attention_env.policies.loading import find_policy
 from attention_env.scenario import GROUPS, Scenario, group, load_scenario
-from attention_env.settings import did_you_mean
+from attention_env.scenario.files import holds_trajectories
 
 
 def typed(source: Any) -> str | None:
     """How a scenario or policy is written on the command line, if it can be."""
     return os.fspath(source) if isinstance(source, str | os.PathLike) else None
-
-
-def usual_policies() -> list[str]:
-    return [name for name in (*BASELINES, "learned") if name in bundled.names(bundled.POLICIES)]
 
 
 def name_scenarios(sources: Any, changes: dict[str, Any]) -> dict[str, tuple[Scenario, str | None]]:
@@ -53,7 +45,7 @@ def name_policies(sources: Any) -> dict[str, PlayerLike]:
     """A slip in a name is refused here, before any time is spent."""
     entries = _without_repeats(_entries(sources, "policy"))
     for _, source in entries:
-        _check_exists(typed(source))
+        find_policy(source)
     # What was typed keeps its name; an object that calls itself the same gets a number.
     order = sorted(range(len(entries)), key=lambda index: typed(entries[index][1]) is None)
     names = dict(zip(order, _distinct(entries[i][0] or _own_name(entries[i][1]) for i in order), strict=True))
@@ -78,28 +70,7 @@ def _without_repeats(entries: list[tuple[str | None, Any]]) -> list[tuple[str | 
 
 
 def _is_recorded(source: Any) -> bool:
-    text = typed(source) or ""
-    described = (
-        isinstance(source, Scenario) or text in bundled.names(bundled.SCENARIOS) or text.lower().endswith(".toml")
-    )
-    return not described or load_scenario(source).recording is not None
-
-
-def _check_exists(text: str | None) -> None:
-    if text is None or text in (names := bundled.names(bundled.POLICIES)):
-        return
-    path = expanded(text)
-    refuse_bare_module(path)
-    if path.exists():
-        return
-    if text.startswith(SB3_PREFIX):
-        _check_exists(text.removeprefix(SB3_PREFIX).removesuffix(".zip") + ".zip")
-    elif ":" in text:
-        import_named(text)
-    elif path.suffix:
-        raise InputError(f"{text}: there is no such file.")
-    else:
-        raise InputError(f"No policy is named '{text}': {did_you_mean(text, names)}")
+    return holds_trajectories(source) or load_scenario(source).recording is not None
 
 
 def _own_name(source: Any) -> str:

@@ -2,12 +2,13 @@
 
 import hashlib
 import io
-import pickle
+import platform
 import sys
 import sysconfig
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
+from importlib.metadata import version
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -15,10 +16,10 @@ from typing import Any
 import cloudpickle
 from pydantic import BaseModel
 
+from attention_env import __version__
+
 _PACKAGE = Path(__file__).parents[1]
 _INSTALLED = {"site-packages", "dist-packages"}
-
-unpack = pickle.loads
 
 
 def pack(thing: Any) -> bytes:
@@ -38,6 +39,12 @@ def package_digest() -> str:
     """A version number would miss an edit to a checkout."""
     sources = (path.read_text(encoding="utf-8") for path in sorted(_PACKAGE.rglob("*.py")))
     return hashlib.sha256("".join(sources).encode()).hexdigest()
+
+
+@cache
+def versions() -> dict[str, str]:
+    libraries = {name: version(name) for name in ("gymnasium", "numpy", "numba")}
+    return {"attention-env": __version__, "python": platform.python_version(), **libraries}
 
 
 class _SteadyPickler(cloudpickle.Pickler):  # type: ignore[misc]

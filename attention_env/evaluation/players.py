@@ -18,6 +18,7 @@ from attention_env.observer.actions import action_space
 from attention_env.observer.layout import observation_space
 from attention_env.policies import Policy, PolicyLike, load_policy
 from attention_env.policies.custom import FunctionPolicy, checked_answer
+from attention_env.policies.protocol import Chooser
 from attention_env.scenario import Scenario, Spec, Split
 
 
@@ -48,6 +49,11 @@ class Player:
     @property
     def is_wrapped(self) -> bool:
         return bool(self.wrappers or self.image)
+
+    @property
+    def is_bundled(self) -> bool:
+        """If so, it remembers nothing and reads no files as it runs."""
+        return isinstance(self.chooser, Chooser | Reference) and not self.wrappers
 
     def begin(self, seeds: range, split: Split, threads: int | None = None) -> Scenes:
         if self.is_wrapped:

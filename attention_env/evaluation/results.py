@@ -6,7 +6,6 @@ import os
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from functools import cached_property
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from attention_env.errors import InputError
@@ -16,6 +15,7 @@ from attention_env.evaluation.cells import Run
 from attention_env.evaluation.episodes import Floats
 from attention_env.evaluation.rows import Row, Summary, measures, ratio_draws, summarise
 from attention_env.evaluation.setting import Setting, play_command
+from attention_env.output import expanded
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -117,14 +117,14 @@ class Results:
         """Write what `compare --out` does."""
         from attention_env.evaluation.storage import refuse_outputs, save_results
 
-        refuse_outputs(Path(folder), overwrite=overwrite)
-        save_results(self, Path(folder))
+        refuse_outputs(expanded(folder), overwrite=overwrite)
+        save_results(self, expanded(folder))
 
     @staticmethod
     def load(folder: str | os.PathLike[str]) -> "Results":
         from attention_env.evaluation.storage import load_results
 
-        return load_results(Path(folder))
+        return load_results(expanded(folder))
 
     def __repr__(self) -> str:
         from rich.console import Console

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from importlib.metadata import version
 from pathlib import Path
 from typing import TypeVar
 
@@ -12,47 +11,16 @@ import numpy as np
 from attention_env.errors import InputError
 from attention_env.evaluation.archives import read_archive, write_archive
 from attention_env.evaluation.cells import Cell, Run
-from attention_env.evaluation.parcels import fingerprint, package_digest
+from attention_env.evaluation.parcels import fingerprint, package_digest, versions
 from attention_env.evaluation.sweep import Failure, attempt, sweep
-from attention_env.policies.protocol import Chooser
 
 Key = TypeVar("Key")
 _PROBE = 2  # episodes
 
 
-class SavedCells:
-    """A folder of finished cells, each named after everything that its result depends on."""
-
-    def __init__(self, folder: Path) -> None:
-        folder.mkdir(parents=True, exist_ok=True)
-        self.folder, self._software = folder, [package_digest(), *map(version, ("numpy", "numba", "gymnasium"))]
-
-    def path(self, cell: Cell) -> Path | None:
-        """None for a policy that cannot be pickled: nothing could tell whether it has changed."""
-        recording = cell.player.scenario.recording
-        facts = (self._software, cell.player, recording and recording.trajectories, cell.seeds, cell.split, cell.traced)
-        name = attempt(lambda: fingerprint(facts))
-        return None if isinstance(name, Failure) else self.folder / f"{name[:32]}.npz"
-
-    def load(self, cell: Cell, path: Path) -> Run | None:
-        try:
-            run = Run.from_arrays(read_archive(path, "cell"))
-        except (InputError, KeyError):
-            return None
-        if isinstance(cell.player.chooser, Chooser):
-            return run
-        # A user's code may read files as it runs, which no fingerprint shows. So it must also repeat its start.
-        probe = attempt(replace(cell, seeds=cell.seeds[:_PROBE], traced=False, shared=True))
-        repeats = not isinstance(probe, Failure) and np.array_equal(probe.sums, np.array(run.sums)[:, :_PROBE])
-        return run if repeats else None
-
-    def save(self, run: Run, path: Path) -> None:
-        write_archive(path, "cell", run.arrays())
-
-
 def run_cells(
     cells: dict[Key, Cell | Failure],
-    saved: SavedCells | None,
+    folder: Path | None,
     jobs: int,
     cluster: str | None,
     progress: Callable[[float, int], None],
@@ -62,7 +30,7 @@ def run_cells(
     for key, cell in cells.items():
         if isinstance(cell, Failure):
             outcomes[key] = cell
-        elif (path := saved.path(cell) if saved else None) and saved and (run := saved.load(cell, path)):
+        elif (path := folder and _place(cell, folder)) and (run := _saved_run(cell, path)):
             outcomes[key] = run
         else:
             waiting.append((key, cell, path))
@@ -77,8 +45,28 @@ def run_cells(
     tasks = [partial(cell, advance) if here else partial(replace(cell, threads=1)) for _, cell, _ in waiting]
     for index, outcome in sweep(tasks, jobs=jobs, cluster=cluster):
         key, _, path = waiting[index]
-        if saved and path and isinstance(outcome, Run):
-            saved.save(outcome, path)
+        if path and isinstance(outcome, Run):
+            write_archive(path, "cell", outcome.arrays())
         outcomes[key] = outcome
         progress(done := len(outcomes), len(cells))
     return outcomes
+
+
+def _place(cell: Cell, folder: Path) -> Path | None:
+    """A file named after all that the result depends on. None for a policy that cannot be pickled, so not compared."""
+    recording = cell.player.scenario.recording
+    name = attempt(lambda: fingerprint((package_digest(), versions(), cell, recording and recording.trajectories)))
+    return None if isinstance(name, Failure) else folder / f"{name[:32]}.npz"
+
+
+def _saved_run(cell: Cell, path: Path) -> Run | None:
+    try:
+        run = Run.from_arrays(read_archive(path, "cell"))
+    except (InputError, KeyError):
+        return None
+    if cell.player.is_bundled:
+        return run
+    # A user's code may read files as it runs, which no fingerprint shows. So it must also repeat its start.
+    probe = attempt(replace(cell, seeds=cell.seeds[:_PROBE], traced=False))
+    repeats = not isinstance(probe, Failure) and np.array_equal(probe.sums, np.array(run.sums)[:, :_PROBE])
+    return run if repeats else None

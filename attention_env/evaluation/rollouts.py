@@ -4,7 +4,6 @@ import json
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass, fields
-from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
@@ -19,7 +18,7 @@ from attention_env.evaluation.episodes import batches, episode_length, episode_s
 from attention_env.evaluation.players import Player, PlayerLike, load_player
 from attention_env.evaluation.setting import plain
 from attention_env.observer.layout import LAYOUT_VERSION
-from attention_env.output import refuse_existing
+from attention_env.output import expanded, refuse_existing
 from attention_env.scenario import ScenarioLike, Spec, Split, load_scenario
 
 LARGEST = 8_000_000_000  # bytes
@@ -49,13 +48,13 @@ class Rollout:
         return Spec(**self.about["spec"])
 
     def save(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
-        refuse_existing(Path(path), overwrite=overwrite)
+        refuse_existing(expanded(path), overwrite=overwrite)
         arrays = {f"observations.{key}": array for key, array in self.observations.items()}
-        write_archive(Path(path), "rollout", arrays | self._per_frame() | {"about": json.dumps(self.about)})
+        write_archive(expanded(path), "rollout", arrays | self._per_frame() | {"about": json.dumps(self.about)})
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
-        arrays = read_archive(Path(path), "rollout")
+        arrays = read_archive(expanded(path), "rollout")
         return cls._gather(arrays, json.loads(str(arrays.pop("about"))))
 
     @classmethod
@@ -87,7 +86,7 @@ def rollout(
     """
     seeds, (name,) = episode_seeds(episodes, seed), name_policies([policy])
     if out is not None:
-        refuse_existing(Path(out), overwrite=overwrite)
+        refuse_existing(expanded(out), overwrite=overwrite)
     player = load_player(policy, task := load_scenario(scenario, **changes))
     if player.is_wrapped:
         raise InputError("A rollout holds the environment's own observations. Apply wrappers inside the policy.")

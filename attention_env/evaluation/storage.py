@@ -1,7 +1,9 @@
 """A folder of results: JSON, CSV, every episode's sums, the report and its figures."""
 
 import csv
+import io
 import json
+from contextlib import ExitStack
 from dataclasses import astuple, fields
 from pathlib import Path
 from typing import Any
@@ -14,37 +16,38 @@ from attention_env.evaluation.rows import Row
 from attention_env.evaluation.setting import Setting
 from attention_env.output import refuse_existing, replacing
 
-JSON, CSV, SUMS, REPORT, FIGURES = _OUTPUTS = "results.json", "results.csv", "episodes.npz", "report.html", "figures"
+JSON, CSV, SUMS, REPORT, FIGURES = "results.json", "results.csv", "episodes.npz", "report.html", "figures"
 
 
-def refuse_finished(folder: Path, cells: set[tuple[str, str]], *settings: Any) -> None:
-    """Results that lack a failed policy may be completed, by the same episodes, seed, split and changes."""
-    if (folder / JSON).exists() and (folder / SUMS).exists():
-        old = load_results(folder)
-        if old.failures and (old.episodes, old.seed, old.split, old.changes) == settings and cells >= set(old.runs):
-            return
-    refuse_outputs(folder, overwrite=False)
+def lacks_failed_cells(folder: Path, cells: set[tuple[str, str]], *settings: Any) -> bool:
+    """Whether the folder's results may be completed: by the same episodes, seed, split and changes."""
+    if not (folder / SUMS).is_file():
+        return False
+    old = load_results(folder)
+    return (
+        bool(old.failures) and (old.episodes, old.seed, old.split, old.changes) == settings and cells >= set(old.runs)
+    )
 
 
 def refuse_outputs(folder: Path, *, overwrite: bool) -> None:
-    files = [folder / name for name in _OUTPUTS if name != FIGURES]
+    files = [folder / name for name in (JSON, CSV, SUMS, REPORT)]
     refuse_existing(*files, *(folder / FIGURES).glob("*.svg"), overwrite=overwrite)
 
 
 def save_results(results: Results, folder: Path) -> None:
+    """No file takes its place until all are written, so a full disk cannot mix two runs' results."""
     from attention_env.evaluation.figures import FIGURES as KINDS
     from attention_env.evaluation.report import draw_figures, report_page
 
-    figures = draw_figures(results)  # the slow part comes first, so that an interruption leaves nothing in the way
+    figures = draw_figures(results)
     texts = {f"{FIGURES}/{name}.svg": svg for name, svg in figures.items()}
-    texts |= {REPORT: report_page(results, figures), JSON: results.to_json() + "\n"}
-    write_archive(folder / SUMS, "comparison", _arrays(results))
-    _write_csv(results, folder / CSV)
+    texts |= {REPORT: report_page(results, figures), JSON: results.to_json() + "\n", CSV: _csv(results)}
+    with ExitStack() as stack:
+        for name, text in texts.items():
+            stack.enter_context(replacing(folder / name)).write_bytes(text.encode(errors="backslashreplace"))
+        write_archive(folder / SUMS, "comparison", _arrays(results))
     for name in KINDS.keys() - figures.keys():
         (folder / FIGURES / f"{name}.svg").unlink(missing_ok=True)  # of the results that these replace
-    for name, text in texts.items():
-        with replacing(folder / name) as partial:
-            partial.write_text(text, encoding="utf-8", errors="backslashreplace")
 
 
 def load_results(path: Path) -> Results:
@@ -70,12 +73,12 @@ def _arrays(results: Results) -> dict[str, Any]:
     return arrays
 
 
-def _write_csv(results: Results, path: Path) -> None:
+def _csv(results: Results) -> str:
     provenance = {"format": FORMAT} | {f"{name.replace('-', '_')}_version": v for name, v in results.versions.items()}
-    with replacing(path) as partial, partial.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
-        writer = csv.writer(file)
-        writer.writerow([*(field.name for field in fields(Row)), *provenance])
-        writer.writerows([*map(_inert, astuple(row)), *provenance.values()] for row in results.rows)
+    writer = csv.writer(text := io.StringIO())
+    writer.writerow([*(field.name for field in fields(Row)), *provenance])
+    writer.writerows([*map(_inert, astuple(row)), *provenance.values()] for row in results.rows)
+    return text.getvalue()
 
 
 def _inert(cell: Any) -> Any:

@@ -1,5 +1,6 @@
 """Running independent tasks here, in several processes or on a Dask cluster."""
 
+import pickle
 import signal
 import sys
 import traceback
@@ -11,7 +12,7 @@ from functools import partial
 from typing import Any, Self, TypeVar
 
 from attention_env.errors import InputError, in_a_line, needing_extra
-from attention_env.evaluation.parcels import pack, package_digest, unpack
+from attention_env.evaluation.parcels import pack, package_digest
 
 Answer = TypeVar("Answer")
 MOST_JOBS = 1024
@@ -84,7 +85,7 @@ def _work(parcel: bytes, digest: str) -> Any:
     if digest != package_digest():
         return Failure("The worker has another version of attention-env. Install the same one everywhere.")
     with redirect_stdout(sys.stderr):  # the caller's standard output may be meant for another program
-        return attempt(lambda: unpack(parcel)())
+        return attempt(lambda: pickle.loads(parcel)())
 
 
 @contextmanager

@@ -11,9 +11,10 @@ from typing import Any
 from zlib import crc32
 
 import numpy as np
+from numpy.typing import NDArray
 
 from attention_env.errors import InputError
-from attention_env.jit import Array
+from attention_env.output import expanded
 from attention_env.policies.protocol import Policy
 from attention_env.scenario import Spec
 
@@ -29,9 +30,9 @@ class FunctionPolicy:
 
     def predict(
         self,
-        observation: Mapping[str, Array],
+        observation: Mapping[str, NDArray[Any]],
         state: Any = None,
-        episode_start: Array | None = None,
+        episode_start: NDArray[Any] | None = None,
         deterministic: bool = True,
     ) -> tuple[Any, Any]:
         if observation["mask"].ndim == 1:
@@ -56,15 +57,10 @@ def checked_answer(answer: Any) -> tuple[Any, Any]:
     return answer
 
 
-def refuse_bare_module(path: Path) -> None:
-    if path.suffix == ".py":
-        raise InputError(f"Say which function, class or object of {path} is the policy, as FILE.py:NAME.")
-
-
 def import_named(reference: str) -> Any:
     """What `module:name` or `path/to/file.py:name` refers to. The working folder is searched too, as by `python -m`."""
     module, _, name = reference.rpartition(":")
-    file = Path(module).expanduser().resolve() if module.endswith(".py") else None
+    file = expanded(module).resolve() if module.endswith(".py") else None
     if (folder := str(file.parent if file else Path.cwd())) not in sys.path:
         sys.path.insert(0, folder)
     try:

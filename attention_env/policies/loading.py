@@ -11,7 +11,7 @@ from attention_env import bundled
 from attention_env.errors import InputError
 from attention_env.output import expanded
 from attention_env.policies.chance import RandomPolicy, RandomSettings
-from attention_env.policies.custom import adapt, import_named, refuse_bare_module
+from attention_env.policies.custom import adapt, import_named
 from attention_env.policies.lookahead import LookaheadPolicy, LookaheadSettings
 from attention_env.policies.priority import RULES, PriorityPolicy, PrioritySettings
 from attention_env.policies.protocol import Policy
@@ -48,26 +48,38 @@ def load_policy(policy: PolicyLike, env: Any, **settings: Any) -> Policy:
     `settings` override a hand-written rule's own.
     """
     scenario, spec = _task_of(env)
-    if isinstance(policy, str | os.PathLike):
-        text, names = os.fspath(policy), bundled.names(bundled.POLICIES)
-        refuse_bare_module(path := policy_path(text))
-        if path.suffix.lower() == ".toml":
-            return _from_file(path, scenario, spec, settings)
-        if text.startswith(SB3_PREFIX):
-            with naming(path := Path(text.removeprefix(SB3_PREFIX)).expanduser()):
-                policy = load_sb3(path)
-        elif path.suffix.lower() == ".onnx" or path.is_dir():
-            with naming(path):
-                policy = OnnxPolicy(path.stem, spec, read_model(path))
-        elif path.suffix.lower() == ".zip":
-            raise InputError(f"Loading a Stable-Baselines3 zip can run code. If you trust it, write {SB3_PREFIX}{text}")
-        elif ":" in text:
-            policy = import_named(text)
-        else:
-            raise InputError(f"No policy is named '{text}': {did_you_mean(text, names)}")
+    found = find_policy(policy)
+    if isinstance(found, Path):
+        if found.suffix.lower() == ".toml":
+            return _from_file(found, scenario, spec, settings)
+        with naming(found):
+            is_sb3 = str(policy).startswith(SB3_PREFIX)
+            found = load_sb3(found) if is_sb3 else OnnxPolicy(found.stem, spec, read_model(found))
     if settings:
         raise InputError(f"Only hand-written rules take settings, so {', '.join(settings)} cannot be applied.")
-    return adapt(policy, spec)
+    return adapt(found, spec)
+
+
+def find_policy(policy: Any) -> Any:
+    """The file, folder or object that a name stands for, not yet loaded. What is no name stands for itself."""
+    if not isinstance(policy, str | os.PathLike):
+        return policy
+    text = os.fspath(policy)
+    is_sb3, path = text.startswith(SB3_PREFIX), policy_path(text)
+    if is_sb3:
+        path = expanded(text.removeprefix(SB3_PREFIX))
+        path = path if path.is_file() else Path(str(path).removesuffix(".zip") + ".zip")
+    elif path.suffix == ".py":
+        raise InputError(f"Say which function, class or object of {path} is the policy, as FILE.py:NAME.")
+    elif path.suffix.lower() == ".zip":
+        raise InputError(f"Loading a Stable-Baselines3 zip can run code. If you trust it, write {SB3_PREFIX}{text}")
+    elif path.suffix.lower() not in (".toml", ".onnx") and not (text and path.is_dir()):
+        if ":" in text:
+            return import_named(text)
+        raise InputError(f"No policy is named '{text}': {did_you_mean(text, bundled.names(bundled.POLICIES))}")
+    if not path.exists():
+        raise InputError(f"{path}: there is no such file.")
+    return path
 
 
 def policy_path(text: str) -> Path:

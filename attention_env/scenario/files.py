@@ -1,6 +1,7 @@
 """Finding, reading and writing scenarios."""
 
 import os
+import re
 from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -9,7 +10,6 @@ from attention_env import bundled
 from attention_env.errors import InputError
 from attention_env.output import expanded, refuse_existing, replacing
 from attention_env.scenario.model import Scenario
-from attention_env.scenario.truth import Recording
 from attention_env.settings import did_you_mean, naming, read_toml
 
 if TYPE_CHECKING:
@@ -21,8 +21,11 @@ GROUPS = ("classic", "challenge")
 
 def load_scenario(source: ScenarioLike, **changes: Any) -> Scenario:
     """A scenario from a bundled name, a TOML file, a trajectory file or a DataFrame, with any keys changed."""
-    scenario = _load(source, changes.get("recording"))
     changes = {key: value for key, value in changes.items() if value is not None}
+    if holds_trajectories(source):  # some cannot be read at all without their layout, so that change cannot wait
+        scenario = _recorded(source, changes.pop("recording") if isinstance(changes.get("recording"), dict) else {})
+    else:
+        scenario = source if isinstance(source, Scenario) else _described(source)
     return scenario.changed(**changes) if changes else scenario
 
 
@@ -42,7 +45,7 @@ def group(name: str) -> list[str]:
 def save_scenario(scenario: Scenario, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
     import tomli_w
 
-    path = Path(path)
+    path = expanded(path)
     refuse_existing(path, overwrite=overwrite)
     values: dict[str, Any] = {"format": scenario.format} | scenario.model_dump(exclude_unset=True, exclude_none=True)
     if scenario.recording:
@@ -53,34 +56,41 @@ def save_scenario(scenario: Scenario, path: str | os.PathLike[str], *, overwrite
         partial.write_text(tomli_w.dumps(values), encoding="utf-8")
 
 
-def _load(source: Any, reading: Any) -> Scenario:
-    if isinstance(source, Scenario):
-        return source
-    if hasattr(source, "columns"):
-        return _recorded(source, "recording", reading)
+def holds_trajectories(source: Any) -> bool:
+    """Whether it is a DataFrame, or a file or folder that can only be one of trajectories."""
+    if not isinstance(source, str | os.PathLike):
+        return hasattr(source, "columns")
+    is_named = source in (*GROUPS, *bundled.names(bundled.SCENARIOS))
+    return not is_named and (path := expanded(source)).exists() and path.suffix.lower() != ".toml"
+
+
+def _described(source: Any) -> Scenario:
     if not isinstance(source, str | os.PathLike):
         raise InputError(f"A scenario is a name, a path, a Scenario or a DataFrame, not {type(source).__name__}.")
-    names = bundled.names(bundled.SCENARIOS)
-    if source in GROUPS:
-        raise InputError(f"'{source}' is a group. Choose one of its scenarios: {', '.join(group(str(source)))}.")
-    path = bundled.SCENARIOS / f"{source}.toml" if source in names else expanded(source)
-    if not path.exists():
-        if path.suffix or len(path.parts) > 1:
-            raise InputError(f"{path}: there is no such file.")
-        raise InputError(f"No scenario or file is named '{source}': {did_you_mean(str(source), [*names, *GROUPS])}")
-    if path.suffix.lower() != ".toml":
-        return _recorded(str(path), _recording_name(path.resolve()), reading)
-    values: dict[str, Any] = {"name": path.stem} | read_toml(path)
+    text, names = os.fspath(source), bundled.names(bundled.SCENARIOS)
+    if text in GROUPS:
+        raise InputError(f"'{text}' is a group. Choose one of its scenarios: {', '.join(group(text))}.")
+    path = bundled.SCENARIOS / f"{text}.toml" if text in names else expanded(text)
+    values: dict[str, Any] = read_toml(path) if path.exists() else {}
+    if "rule" in values or (not values and (text in bundled.names(bundled.POLICIES) or re.search(r":\w+$", text))):
+        raise InputError(f"'{text}' is a policy, not a scenario. Write --policy before each policy.")
+    if not values and (path.suffix or len(path.parts) > 1):
+        raise InputError(f"{path}: there is no such file.")
+    if not values:
+        raise InputError(f"No scenario or file is named '{text}': {did_you_mean(text, [*names, *GROUPS])}")
     if isinstance(recording := values.get("recording"), dict) and isinstance(recording.get("source"), str):
-        recording["source"] = str(path.parent / Path(recording["source"]).expanduser())
+        recording["source"] = str(path.parent / expanded(recording["source"]))
+    values.setdefault("name", path.stem)
     with naming(path):
         return Scenario(**values)
 
 
-def _recorded(source: Any, name: str, reading: Any) -> Scenario:
-    """Some files cannot be read at all without their layout, so that change cannot wait."""
-    layout = reading.get("layout") if isinstance(reading, dict) else None
-    return Scenario(name=name, description="Recorded trajectories", recording=Recording(source=source, layout=layout))
+def _recorded(source: Any, reading: dict[str, Any]) -> Scenario:
+    name = "recording"
+    if isinstance(source, str | os.PathLike):
+        name, source = _recording_name(expanded(source).resolve()), str(expanded(source))
+    keys: dict[str, Any] = {"description": "Recorded trajectories", "recording": {"source": source} | reading}
+    return Scenario(name=name, **keys)
 
 
 def _recording_name(path: Path) -> str:

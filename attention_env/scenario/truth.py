@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, Self, get_args
 
 from pydantic import BeforeValidator, Field, model_validator
 
+from attention_env.errors import InputError
 from attention_env.scenario.spans import Span, Within, fixed
 from attention_env.settings import Settings
 
@@ -126,4 +127,8 @@ class Recording(Settings):
     def fit(self) -> "SceneFit":
         from attention_env.trajectories import fit_scene
 
-        return fit_scene(self.trajectories, scale=self.scale)
+        fit = fit_scene(self.trajectories, scale=self.scale)
+        if not (1 <= fit.width <= LONGEST and 1 <= fit.height <= LONGEST):
+            size = f"{fit.width:.3g} by {fit.height:.3g} px"
+            raise InputError(f"a scale of {fit.scale:g} makes the scene {size}; keep its sides from 1 to {LONGEST:,}")
+        return fit

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from attention_env.errors import InputError
+from attention_env.output import expanded
 from attention_env.trajectories import timeline
 from attention_env.trajectories.layouts import LAYOUTS, Labels, read_labels
 from attention_env.trajectories.limits import MAX_FRAMES, MAX_PRESENT, MAX_ROWS, check_limit
@@ -102,7 +103,7 @@ def _open(source: str | Path | pd.DataFrame, layout: str | None) -> Table:
     import pandas as pd
 
     if isinstance(source, str | os.PathLike):
-        return read_table(_find_file(Path(source)), by_position=layout not in (None, "table"))
+        return read_table(_find_file(expanded(source)), by_position=layout not in (None, "table"))
     if not isinstance(source, pd.DataFrame):
         raise InputError(f"Trajectories come from a path or a pandas DataFrame, not from {type(source).__name__}.")
     check_limit("The DataFrame", len(source), MAX_ROWS, "rows")
