@@ -1,67 +1,90 @@
-"""The cheapest pairing of rows with columns, where a row may stay single."""
+"""The cheapest pairing of rows with columns, where only some pairs are allowed and a row may stay single."""
 
 import math
+from typing import Any
 
 import numpy as np
 
-from attention_env.jit import Array, allocating_kernel
+from attention_env.jit import Index, Record, Rows, allocating_kernel, inline_kernel
 
 SINGLE = -1
 
 
+class Option(Record):
+    """A pair that is allowed."""
+
+    row: int
+    column: Index
+    cost: float
+
+
+class Column(Record):
+    row: int  # its partner, or SINGLE
+    option: Index  # by which it has that partner
+    price: float
+    # In the search for one row's place:
+    distance: float
+    settled: bool
+    offer: Index  # the option by which it was reached
+    vacated: int  # the column that the offer's row would leave, or SINGLE
+    reached: Index  # the columns that the search has reached are listed here, one in each record
+
+
+OPTION, _COLUMN = Option.dtype, Column.dtype
+
+
 @allocating_kernel
-def assign(cost: Array, single_cost: float, partners: Array) -> None:
-    """Fill `partners` (rows,) with each row's column or SINGLE, so that the total cost is least.
+def assign(options: Rows[Option], count: int, width: int, single_cost: float) -> Any:
+    """The `width` columns, paired so that the total cost is least. The first `count` options are grouped by row.
 
-    `cost` is (rows, columns), infinite where a pair is forbidden. This is the Hungarian method by shortest augmenting
-    paths. Staying single acts as a column of the row's own, so there is always a solution.
+    This is the Hungarian method by shortest augmenting paths, which here costs time only where options compete.
     """
-    rows, columns = cost.shape
-    amounts, links = np.zeros((3, max(rows, columns))), np.full((3, columns), SINGLE)
-    row_price, column_price, distance = amounts[0], amounts[1], amounts[2]
-    holder, reached_from, settled = links[0], links[1], links[2]
-    for newcomer in range(rows):
-        # Mostly a row's best column is free, and there is no path to search for.
-        end, shortest = SINGLE, single_cost
-        for column in range(columns):
-            through = cost[newcomer, column] - column_price[column]
-            end, shortest = column if through < shortest else end, min(through, shortest)
-        if end == SINGLE or holder[end] == SINGLE:
-            partners[newcomer], row_price[newcomer] = end, shortest
-            if end != SINGLE:
-                holder[end] = newcomer
-            continue
+    columns: Any = np.empty(width, _COLUMN)
+    for column in columns:
+        column.row, column.price, column.distance, column.settled = SINGLE, 0.0, math.inf, False
+    for index in range(count):
+        if index == 0 or options[index].row != options[index - 1].row:
+            _place(options, count, index, single_cost, columns)
+    return columns
 
-        distance[:] = math.inf
-        settled[:] = False
-        partners[newcomer] = SINGLE
-        row, travelled = newcomer, 0.0
-        leaver, leaver_distance = newcomer, math.inf
-        while True:
-            if travelled + single_cost - row_price[row] < leaver_distance:
-                leaver, leaver_distance = row, travelled + single_cost - row_price[row]
-            end, shortest = SINGLE, leaver_distance
-            for column in range(columns):
-                if not settled[column]:
-                    through = travelled + cost[row, column] - row_price[row] - column_price[column]
-                    if through < distance[column]:
-                        distance[column], reached_from[column] = through, row
-                    if distance[column] < shortest:
-                        end, shortest = column, distance[column]
-            travelled = shortest
-            if end == SINGLE or holder[end] == SINGLE:
+
+@inline_kernel
+def _place(options: Rows[Option], count: int, first: int, single_cost: float, columns: Rows[Column]) -> None:
+    """Add the row whose options start at `first`, moving others along if that is cheapest."""
+    reached, vacated, so_far = 0, SINGLE, 0.0
+    released, release_distance = SINGLE, single_cost  # the best way yet that ends with a row staying single
+    while True:
+        for index in range(first, count):
+            option = options[index]
+            if option.row != options[first].row:
                 break
-            settled[end], row = True, holder[end]
+            column = columns[option.column]
+            distance = so_far + option.cost - column.price
+            if distance < column.distance and not column.settled:
+                if column.distance == math.inf:
+                    columns[reached].reached = option.column
+                    reached += 1
+                column.distance, column.offer, column.vacated = distance, index, vacated
+        end, shortest = SINGLE, release_distance
+        for place in range(reached):
+            column = columns[columns[place].reached]
+            nearer = (column.distance < shortest) & (not column.settled)
+            end, shortest = columns[place].reached if nearer else end, column.distance if nearer else shortest
+        if end == SINGLE or columns[end].row == SINGLE:
+            break
+        column = columns[end]
+        column.settled, vacated, first = True, end, column.option
+        so_far = shortest - options[first].cost + column.price
+        while first > 0 and options[first - 1].row == column.row:
+            first -= 1
+        if so_far + single_cost < release_distance:
+            released, release_distance = end, so_far + single_cost
 
-        row_price[newcomer] += travelled
-        for column in range(columns):
-            if settled[column]:
-                row_price[holder[column]] += travelled - distance[column]
-                column_price[column] -= travelled - distance[column]
-
-        if end == SINGLE:
-            end, partners[leaver] = partners[leaver], SINGLE
-        while end != SINGLE:
-            row = reached_from[end]
-            holder[end] = row
-            end, partners[row] = partners[row], end
+    for place in range(reached):
+        column = columns[columns[place].reached]
+        column.price -= (shortest - column.distance) * column.settled
+        column.distance, column.settled = math.inf, False
+    end = released if end == SINGLE else end
+    while end != SINGLE:
+        column = columns[end]
+        column.row, column.option, end = options[column.offer].row, column.offer, column.vacated

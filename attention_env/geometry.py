@@ -2,7 +2,7 @@
 
 import math
 
-from attention_env.jit import Record, Rows, inline_kernel, kernel
+from attention_env.jit import Index, Record, Rows, inline_kernel, kernel
 
 FEW = 24  # up to this many discs, trying all of them beats sorting
 
@@ -13,7 +13,7 @@ class Disc(Record):
     x: float
     y: float
     radius: float
-    owner: int
+    owner: Index
 
 
 class Rectangle(Record):

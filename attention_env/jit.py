@@ -5,8 +5,9 @@ import os
 import sys
 from collections.abc import Callable, Iterator
 from functools import cache
+from inspect import get_annotations
 from pathlib import Path
-from typing import Any, ClassVar, Protocol, TypeVar, cast, get_type_hints
+from typing import Annotated, Any, ClassVar, Protocol, TypeVar, cast
 
 import numba
 import numpy as np
@@ -15,6 +16,8 @@ from numpy.typing import NDArray
 from platformdirs import user_cache_path
 
 Array = NDArray[Any]
+# A field that holds a place in an array. Stored unsigned, it spares each use Numba's test for a negative index.
+Index = Annotated[int, np.uint32]
 Function = TypeVar("Function", bound=Callable[..., Any])
 Item = TypeVar("Item", covariant=True)
 
@@ -31,11 +34,14 @@ class Record:
     """Subclasses list typed fields. They are never instantiated: `zeros` makes a NumPy array of such records."""
 
     dtype: ClassVar[np.dtype[np.void]]
-    scalars: ClassVar[dict[type, Any]] = {float: np.float64, int: np.int64, bool: np.bool_, np.uint64: np.uint64}
 
     def __init_subclass__(cls) -> None:
-        fields = {name: kind for name, kind in get_type_hints(cls).items() if name not in Record.__annotations__}
-        cls.dtype = np.dtype([(name, cls.scalars.get(kind) or kind.dtype) for name, kind in fields.items()], align=True)
+        hints = {name: kind for name, kind in get_annotations(cls).items() if name not in Record.__annotations__}
+        cls.dtype = np.dtype([(name, cls._stored(kind)) for name, kind in hints.items()], align=True)
+
+    @classmethod
+    def _stored(cls, kind: Any) -> Any:
+        return {float: np.float64, int: np.int64, Index: np.uint32}.get(kind, kind)
 
     @classmethod
     def zeros(cls, *shape: int) -> Any:

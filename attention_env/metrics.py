@@ -1,9 +1,12 @@
 """Measures of tracking error."""
 
+from typing import Any
+
 import numpy as np
 
-from attention_env.assignment import SINGLE, assign
-from attention_env.jit import Array, allocating_kernel, entry_kernel, inline_kernel
+from attention_env.assignment import OPTION, SINGLE, assign
+from attention_env.geometry import Disc, nearby, squared
+from attention_env.jit import Array, Rows, allocating_entry_kernel, allocating_kernel, inline_kernel
 
 
 @inline_kernel
@@ -13,28 +16,34 @@ def nees(dx: float, dy: float, variance_x: float, variance_y: float) -> float:
 
 
 @allocating_kernel
-def match(truth: Array, estimates: Array, cutoff: float, partners: Array) -> float:
-    """Squared GOSPA (p = 2, α = 2) between (n, 2) and (m, 2) points; `partners` (n,) gets each truth's estimate."""
-    cost = np.empty((len(truth), len(estimates)))
-    for target in range(len(truth)):
-        for track in range(len(estimates)):
-            dx, dy = truth[target, 0] - estimates[track, 0], truth[target, 1] - estimates[track, 1]
-            cost[target, track] = dx * dx + dy * dy
-    assign(cost, cutoff**2, partners)  # a broken pair is one miss and one false track
-    total = 0.5 * cutoff**2 * (len(truth) + len(estimates))
-    for target in range(len(truth)):
-        if partners[target] != SINGLE:
-            total += cost[target, partners[target]] - cutoff**2
-    return total
+def match(truth: Rows[Disc], estimates: Rows[Disc], cutoff: float) -> Any:
+    """GOSPA's pairing (p = 2, α = 2): for each of the lined-up truths, a `Column` whose row is its estimate's owner."""
+    options, count = np.empty(len(truth) * len(estimates), OPTION), 0
+    for estimate in estimates:
+        for place in nearby(truth, estimate.x, cutoff):
+            option = options[count]  # overwritten unless it is kept, which spares a branch
+            option.row, option.column = estimate.owner, place
+            option.cost = cost = squared(truth[place].x - estimate.x, truth[place].y - estimate.y)
+            count += cost < cutoff**2
+    return assign(options, count, len(truth), cutoff**2)  # a broken pair is one miss and one false track
 
 
-@entry_kernel
-def _match(truth: Array, estimates: Array, cutoff: float, partners: Array) -> float:
-    return match(truth, estimates, cutoff, partners)
+@allocating_entry_kernel
+def _match(truth: Rows[Disc], estimates: Rows[Disc], cutoff: float) -> Any:
+    return match(truth, estimates, cutoff)
 
 
 def squared_gospa(truth: Array, estimates: Array, cutoff: float) -> tuple[float, Array]:
     """Squared GOSPA in px² between (n, 2) and (m, 2) points, and the estimate paired with each truth, or -1."""
-    truth, estimates = (np.array(points, np.float64, order="C").reshape(-1, 2) for points in (truth, estimates))
-    partners = np.empty(len(truth), np.int64)
-    return _match(truth, estimates, float(cutoff), partners), partners
+    truth, estimates = np.reshape(truth, (-1, 2)), np.reshape(estimates, (-1, 2))
+    discs, partners = _lined_up(truth), np.empty(len(truth), np.int64)
+    partners[discs["owner"]] = _match(discs, _lined_up(estimates), float(cutoff))["row"]
+    paired = partners != SINGLE
+    unpaired = len(truth) + len(estimates) - 2 * paired.sum()
+    return float(np.square(truth[paired] - estimates[partners[paired]]).sum() + 0.5 * cutoff**2 * unpaired), partners
+
+
+def _lined_up(points: Array) -> Any:
+    discs, order = Disc.zeros(len(points)), points[:, 0].argsort()
+    discs["x"], discs["y"], discs["owner"] = *points[order].T, order
+    return discs

@@ -2,6 +2,8 @@
 
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from attention_env.draws import Stream
 from attention_env.envs.scoring import score
 from attention_env.glimpse import Glimpse, glimpse_of
@@ -47,7 +49,8 @@ class State(NamedTuple):
 def run(stages: int, scenes: Array, task: Task, state: State, out: Observation, scores: Any, errors: Array) -> None:
     plan, laws, model, rules = task.plan, task.plan.laws[0], task.model[0], task.rules[0]
     optics = model.optics
-    for scene in scenes:
+    for place in range(len(scenes)):
+        scene: Any = np.uint32(scenes[place])  # an `Index`
         world, belief = world_of(state.world, scene), belief_of(state.belief, scene)
         glimpse = glimpse_of(state.glimpse, scene)
         if stages & AIM:
@@ -62,7 +65,7 @@ def run(stages: int, scenes: Array, task: Task, state: State, out: Observation, 
                 absorb_survey(model, glimpse, belief)
             else:
                 absorb(model, glimpse, belief)
-            score(rules, model, world.targets, belief.tracks, state.pairs[scene], errors[scene], scores[scene])
+            score(rules, model, world, belief.tracks, state.pairs[scene], errors[scene], scores[scene])
             scores[scene].scored = world.clock.frame >= rules.warmup
             scores[scene].truncated = world.clock.frame + 1 >= laws.frames
         if stages & BEGIN:

@@ -1,18 +1,20 @@
 """Where truth and belief are laid side by side: one frame's errors and reward."""
 
 import math
+from typing import Any
 
 import numpy as np
 
 from attention_env.assignment import SINGLE
-from attention_env.geometry import squared
+from attention_env.geometry import Disc, squared
 from attention_env.jit import Array, Record, Rows, allocating_kernel, inline_kernel
 from attention_env.metrics import match, nees
 from attention_env.tracking.state import Model, Track
-from attention_env.world.state import Target
+from attention_env.world.state import World
 
 REWARDS = ("shaped", "mse", "weighted", "covariance")
 _SHAPED, _MSE, _WEIGHTED, _COVARIANCE = range(4)
+_DISC = Disc.dtype
 
 
 class Rules(Record):
@@ -54,15 +56,15 @@ class Pairing(Record):
 def score(
     rules: Rules,
     model: Model,
-    targets: Rows[Target],
+    world: World,
     tracks: Rows[Track],
     pairs: Rows[Pairing],
     errors: Array,
     out: Score,
 ) -> None:
     """Fill `out`, and `errors` (targets,) with each target's squared error."""
-    labelled, penalty = model.optics.labelled, 0.5 * model.cutoff**2
-    out.switches = 0 if labelled else _pair_up(model.cutoff, targets, tracks, pairs)
+    targets, labelled, penalty = world.targets, model.optics.labelled, 0.5 * model.cutoff**2
+    out.switches = 0 if labelled else _pair_up(model.cutoff, world, tracks, pairs)
     total = weighted = weight = hidden_error = consistency = 0.0
     live = hidden = paired = 0
     for index in range(len(targets)):
@@ -98,25 +100,23 @@ def score(
 
 
 @allocating_kernel
-def _pair_up(cutoff: float, targets: Rows[Target], tracks: Rows[Track], pairs: Rows[Pairing]) -> int:
+def _pair_up(cutoff: float, world: World, tracks: Rows[Track], pairs: Rows[Pairing]) -> int:
     """Pair targets with tracks as GOSPA does. Returns how many targets changed track."""
-    truth, estimates = np.empty((len(targets), 2)), np.empty((len(tracks), 2))
-    indices, slots = np.empty(len(targets), np.int64), np.empty(len(tracks), np.int64)
-    live = tracked = switches = 0
-    for index in range(len(targets)):
-        pairs[index].slot = SINGLE
-        if targets[index].alive:
-            truth[live, 0], truth[live, 1], indices[live] = targets[index].x.position, targets[index].y.position, index
-            live += 1
+    discs: Any = np.empty(len(world.discs) + len(tracks), _DISC)
+    live = 0
+    for disc in world.discs:  # in their order, so that they stay lined up
+        target, pairs[disc.owner].slot = world.targets[disc.owner], SINGLE
+        discs[live].x, discs[live].y, discs[live].owner = target.x.position, target.y.position, disc.owner
+        live += target.alive
+    end = live
     for slot in range(len(tracks)):
-        if tracks[slot].alive:
-            estimates[tracked, 0], estimates[tracked, 1], slots[tracked] = tracks[slot].x.p, tracks[slot].y.p, slot
-            tracked += 1
-    partners = np.empty(live, np.int64)
-    match(truth[:live], estimates[:tracked], cutoff, partners)
-    for row in range(live):
-        if partners[row] != SINGLE:
-            pair, target, track = pairs[indices[row]], targets[indices[row]], tracks[slots[partners[row]]]
-            switches += pair.target_identity == target.identity and pair.track_identity != track.identity
-            pair.slot, pair.target_identity, pair.track_identity = slots[partners[row]], target.identity, track.identity
+        discs[end].x, discs[end].y, discs[end].owner = tracks[slot].x.p, tracks[slot].y.p, slot
+        end += tracks[slot].alive
+    columns, switches = match(discs[:live], discs[live:end], cutoff), 0
+    for place in range(live):
+        slot = columns[place].row
+        if slot != SINGLE:
+            pair, target, track = pairs[discs[place].owner], world.targets[discs[place].owner], tracks[slot]
+            switches += (pair.target_identity == target.identity) & (pair.track_identity != track.identity)
+            pair.slot, pair.target_identity, pair.track_identity = slot, target.identity, track.identity
     return switches

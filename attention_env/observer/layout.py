@@ -7,7 +7,7 @@ from the scene's centre, and typical lengths are in proportion to the scene.
 
 from collections.abc import Mapping
 from functools import cache
-from typing import Annotated, Any, ClassVar, NamedTuple, get_type_hints
+from typing import Annotated, Any, NamedTuple, get_type_hints
 
 import numpy as np
 from gymnasium import spaces
@@ -41,7 +41,9 @@ Share = Annotated[float, Coding(None)]
 
 
 class Row(Record):
-    scalars: ClassVar[dict[type, Any]] = {float: np.float32}
+    @classmethod
+    def _stored(cls, kind: Any) -> Any:
+        return np.float32
 
 
 class TrackRow(Row):

@@ -22,6 +22,12 @@ def with_reflex(model: Model, glimpse: Glimpse, belief: Belief, action: float) -
     return _search_if_due(model, glimpse, belief, action)
 
 
+@inline_kernel
+def search_appeal(saliency: float, waited: float, return_after: float, neglect_weight: float) -> float:
+    """How well worth searching a cell is, `waited` frames after its last search, if no track accounts for it."""
+    return saliency * (waited > return_after) + neglect_weight * waited / (waited + _HALF_NEGLECTED)
+
+
 @kernel
 def _search_if_due(model: Model, glimpse: Glimpse, belief: Belief, action: float) -> float:
     """While a slot is empty, every fourth frame is a search. So is an action that names an empty slot."""
@@ -45,9 +51,8 @@ def _least_explained(model: Model, glimpse: Glimpse, belief: Belief) -> int:
     """The cell with the most saliency that no track accounts for or, failing that, the most neglected."""
     best, highest = 0, -math.inf
     for cell in range(len(belief.unvisited)):
-        waited = belief.unvisited[cell]
-        appeal = glimpse.saliency[cell] * (waited > _RETURN_AFTER) * model.periphery
-        appeal += _NEGLECT_WEIGHT * waited / (waited + _HALF_NEGLECTED)
+        saliency = glimpse.saliency[cell] * model.periphery
+        appeal = search_appeal(saliency, belief.unvisited[cell], _RETURN_AFTER, _NEGLECT_WEIGHT)
         if appeal > highest:
             for track in belief.tracks:
                 if track.alive and cell_at(model.grid, track.x.p, track.y.p) == cell:

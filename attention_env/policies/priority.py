@@ -12,6 +12,7 @@ from attention_env.glimpse import NOBODY
 from attention_env.jit import Array, Record, allocating_entry_kernel, inline_kernel, kernel
 from attention_env.observer.layout import Codes, Seen, TrackRow
 from attention_env.observer.observation import Observation
+from attention_env.observer.reflex import search_appeal
 from attention_env.policies.protocol import Chooser
 from attention_env.policies.reading import can_attend, columns_of, count_tracks, new_page, read, worth_searching
 from attention_env.scenario import Spec
@@ -118,9 +119,8 @@ def _best_cell(rule: _Rule, model: Model, seen: Seen, expected: Array) -> int:
     count_tracks(model, seen, 1e-3, expected)
     best, highest = 0, -math.inf
     for cell in range(len(seen.cells)):
-        waited = seen.cells[cell].since_looked
-        appeal = seen.cells[cell].saliency * (waited > rule.back_off) + rule.staleness * waited / (waited + 30.0)
-        appeal -= 2.0 * expected[cell]
+        row = seen.cells[cell]
+        appeal = search_appeal(row.saliency, row.since_looked, rule.back_off, rule.staleness) - 2.0 * expected[cell]
         if appeal > highest:
             best, highest = cell, appeal
     return best

@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from attention_env.assignment import SINGLE, assign
+from attention_env.assignment import OPTION, SINGLE, assign
 from attention_env.glimpse import NOBODY, Detection
-from attention_env.jit import Rows, allocating_kernel, kernel
+from attention_env.jit import Rows, allocating_kernel
 from attention_env.metrics import nees
 from attention_env.tracking.state import Track
 
@@ -15,23 +15,22 @@ _UNPAIRED_COST = 1e3  # above any pair inside a gate, so that as many detections
 
 @allocating_kernel
 def associate(gate: float, tracks: Rows[Track], detections: Rows[Detection], count: int) -> None:
-    """Label each of the first `count` detections that has no label with its track's slot, where one fits."""
-    cost = np.full((count, len(tracks)), math.inf)
-    for row in range(count):
-        if detections[row].label == NOBODY:
-            for slot in range(len(tracks)):
-                if tracks[slot].alive and not tracks[slot].measured:
-                    cost[row, slot] = _cost(gate, tracks[slot], detections[row])
-    slots = np.empty(count, np.int64)
-    assign(cost, gate + _UNPAIRED_COST, slots)
-    for row in range(count):
-        if slots[row] != SINGLE:
-            detections[row].label = slots[row]
+    """Label each of the first `count` detections that has no label with its track's slot, where one fits.
 
-
-@kernel
-def _cost(gate: float, track: Track, detection: Detection) -> float:
-    """Squared Mahalanobis distance under S = C P Cᵀ + R. Adding log |S| keeps a vague track from stealing."""
-    spread_x, spread_y = track.x.pp + detection.variance, track.y.pp + detection.variance
-    distance = nees(detection.x - track.x.p, detection.y - track.y.p, spread_x, spread_y)
-    return distance + math.log(spread_x * spread_y) if distance <= gate else math.inf
+    A pair costs its squared Mahalanobis distance under S = C P Cᵀ + R. Adding log |S| keeps a vague track from stealing.
+    """
+    options, kept = np.empty(len(tracks) * count, OPTION), 0
+    for slot in range(len(tracks) if count else 0):
+        track = tracks[slot]
+        if track.alive and not track.measured:
+            for index in range(count):
+                detection, option = detections[index], options[kept]
+                spread_x, spread_y = track.x.pp + detection.variance, track.y.pp + detection.variance
+                distance = nees(detection.x - track.x.p, detection.y - track.y.p, spread_x, spread_y)
+                if (distance <= gate) & (detection.label == NOBODY):
+                    option.row, option.column, option.cost = slot, index, distance + math.log(spread_x * spread_y)
+                    kept += 1
+    columns = assign(options, kept, count, gate + _UNPAIRED_COST)
+    for index in range(count):
+        if columns[index].row != SINGLE:
+            detections[index].label = columns[index].row

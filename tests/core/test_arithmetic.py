@@ -4,35 +4,37 @@ import numpy as np
 import pytest
 from scipy import stats
 from scipy.optimize import linear_sum_assignment
+from scipy.spatial.distance import cdist
 from stonesoup.metricgenerator.ospametric import GOSPAMetric
 from stonesoup.types.state import State
 from support import run, scene
 
 from attention_env import geometry
-from attention_env.assignment import SINGLE, assign
-from attention_env.jit import entry_kernel
+from attention_env.assignment import OPTION, SINGLE, assign
+from attention_env.jit import allocating_entry_kernel
 from attention_env.metrics import squared_gospa
 
 
-@entry_kernel
-def compiled_assign(cost, single_cost, partners):
-    assign(cost, single_cost, partners)
+@allocating_entry_kernel
+def compiled_assign(options, width, single_cost):
+    return assign(options, len(options), width, single_cost)
 
 
 def test_assignment_agrees_with_scipy():
     generator = np.random.default_rng(0)
-    for trial in range(1500):
+    for trial in range(3000):
         rows, columns = generator.integers(0, 10, 2)
         cost = (
             generator.integers(-3, 6, (rows, columns)) * 1.0 if trial % 2 else generator.normal(0, 5, (rows, columns))
         )
         cost[generator.random(cost.shape) < generator.choice([0, 0.5, 0.9, 1])] = np.inf
-        single_cost, partners = generator.choice([1.0, 4.0, 1000.0]), np.empty(rows, np.int64)
-        compiled_assign(cost, single_cost, partners)
+        options = np.array([(*pair, cost[*pair]) for pair in np.argwhere(cost < np.inf)], OPTION)
+        single_cost = generator.choice([1.0, 4.0, 1000.0])
+        partners = compiled_assign(options, columns, single_cost)["row"]
         paired = np.flatnonzero(partners != SINGLE)
         assert len(set(partners[paired])) == len(paired)
         padded = np.hstack([cost, np.where(np.eye(rows), single_cost, np.inf)])
-        ours = cost[paired, partners[paired]].sum() + single_cost * (rows - len(paired))
+        ours = cost[partners[paired], paired].sum() + single_cost * (rows - len(paired))
         assert ours == pytest.approx(padded[linear_sum_assignment(padded)].sum())
 
 
@@ -50,9 +52,17 @@ def test_gospa_agrees_with_stone_soup():
     assert squared_gospa([[1, 2]], [], 30)[0] == squared_gospa([], [[1, 2]], 30)[0] == 450
 
 
-def test_the_environment_scores_by_stone_soups_gospa():
-    frames = run("search", "random", scenes=1)
-    for frame in range(0, 200, 10):
+@pytest.mark.parametrize("count", [30, 300])
+def test_gospa_of_a_crowd_agrees_with_scipy(count):
+    truth, estimates = np.random.default_rng(count).uniform(0, 500, (2, count, 2))
+    cost = np.minimum(cdist(truth, estimates, "sqeuclidean"), 50**2)
+    assert squared_gospa(truth, estimates, 50)[0] == pytest.approx(cost[linear_sum_assignment(cost)].sum())
+
+
+@pytest.mark.parametrize("scenario", ["search", scene({"count": 40}, frames=200, sensor={"labelled": False})])
+def test_the_environment_scores_by_stone_soups_gospa(scenario):
+    frames = run(scenario, "random", scenes=1)
+    for frame in range(0, 200, 20):
         truth, estimates = (
             frames[key][frame][frames[mask][frame]] for key, mask in (("truth", "alive"), ("estimate", "tracked"))
         )
