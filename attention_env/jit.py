@@ -28,6 +28,7 @@ _OPTIONS = {
     "fastmath": {"arcp", "contract", "nnan", "nsz"},  # all but those that mistreat infinity or reorder sums
     "no_cfunc_wrapper": True,
 }
+_machine_code: dict[Any, Any] = {}
 
 
 class Record:
@@ -105,8 +106,10 @@ def _entry(function: Function, *, allocates: bool) -> Function:
 
 
 def specialised(function: Function, *arguments: Any) -> Function:
-    """The machine code of an entry kernel for arguments of exactly these types, without the checks of a dispatch."""
-    return cast(Function, cast(Any, function).compile(tuple(map(numba.typeof, arguments))))
+    """The machine code of an entry kernel that always takes arguments of these types, without a dispatch's checks."""
+    if function not in _machine_code:
+        _machine_code[function] = cast(Any, function).compile(tuple(map(numba.typeof, arguments)))
+    return cast(Function, _machine_code[function])
 
 
 @cache

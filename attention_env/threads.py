@@ -47,10 +47,10 @@ def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def spread(work: Callable[[NDArray[Any]], None], scenes: NDArray[Any], cost: int, threads: int) -> None:
+def spread(work: Callable[[NDArray[Any]], None], scenes: NDArray[Any], cost: int, threads: int | None = None) -> None:
     """Call `work` on parts of `scenes`, on up to `threads` threads. `cost` is a scene's work in track-frames."""
-    parts = min(threads, _MOST_THREADS, len(scenes), len(scenes) * cost // _LEAST_WORK)
-    if parts <= 1:
+    parts = min(_MOST_THREADS, len(scenes), len(scenes) * cost // _LEAST_WORK)
+    if parts <= 1 or (parts := min(parts, threads or cores())) == 1:
         work(scenes)
         return
     share = (len(scenes) - _HEAD_START // cost) // parts

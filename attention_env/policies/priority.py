@@ -1,7 +1,6 @@
 """Policies that give each track a priority and attend the highest: the three baselines and their simpler rivals."""
 
 import math
-from functools import partial
 from typing import Annotated, Any, Literal
 
 import numpy as np
@@ -17,7 +16,6 @@ from attention_env.policies.protocol import Chooser
 from attention_env.policies.reading import can_attend, columns_of, count_tracks, new_page, read, worth_searching
 from attention_env.scenario import Spec
 from attention_env.settings import Settings
-from attention_env.threads import cores, spread
 from attention_env.tracking.state import Model
 
 RULES = ("alternating", "max-uncertainty", "confidence-decay", "saliency", "saliency-confidence", "whittle")
@@ -63,10 +61,7 @@ class PriorityPolicy(Chooser):
         self._rule = _Rule.one(rule=RULES.index(rule), by_area=settings.measure == "area", **values)
 
     def choose(self, observation: Observation, deterministic: bool) -> Array:
-        choices = np.arange(len(observation.mask))
-        work = partial(_choose_all, self._rule, self.model, self.codes, observation, choices)
-        spread(work, choices.copy(), self.spec.slots // 4 + 1, cores())
-        return choices
+        return self._choose_by(_choose_all, self._rule, observation, self.spec.slots // 4 + 1)
 
 
 @inline_kernel

@@ -1,18 +1,20 @@
 """What a policy is, and the base of those that ship with the package."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 
 from attention_env.errors import InputError
 from attention_env.geometry import cell_at, cell_centre, clip
-from attention_env.jit import Array, entry_kernel
+from attention_env.jit import Array, entry_kernel, specialised
 from attention_env.observer import layout
 from attention_env.observer.layout import decode_rows
 from attention_env.observer.observation import Observation
 from attention_env.scenario import Spec
+from attention_env.threads import spread
 from attention_env.tracking.state import make_model
 
 
@@ -51,6 +53,15 @@ class Chooser(ABC):
             _locate(self.model, self.codes.tracks, batch.tracks, actions, points)
             actions = points if self.spec.action == "point" else actions
         return actions[0] if single else actions, None
+
+    def _choose_by(
+        self, choose_all: Callable[..., None], settings: Array, observation: Observation, cost: int
+    ) -> Array:
+        """Run a kernel of (settings, model, codes, observation, choices, scenes). `cost` is as for `spread`."""
+        choices, scenes = np.empty(len(observation.mask), np.int64), np.arange(len(observation.mask))
+        arguments = (settings, self.model, self.codes, observation, choices)
+        spread(partial(specialised(choose_all, *arguments, scenes), *arguments), scenes, cost)
+        return choices
 
     def _as_batch(self, observation: Mapping[str, Array]) -> tuple[Observation, bool]:
         """Kernels do not check bounds, so every shape is checked here."""

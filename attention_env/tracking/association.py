@@ -17,7 +17,7 @@ _UNPAIRED_COST = 1e3  # above any pair inside a gate, so that as many detections
 def associate(gate: float, tracks: Rows[Track], detections: Rows[Detection], count: int) -> None:
     """Label each of the first `count` detections that has no label with its track's slot, where one fits.
 
-    A pair costs its squared Mahalanobis distance under S = C P Cᵀ + R. Adding log |S| keeps a vague track from stealing.
+    A pair costs its squared Mahalanobis distance under S = C P Cᵀ + R. Adding log |S| stops a vague track stealing.
     """
     options, kept = np.empty(len(tracks) * count, OPTION), 0
     for slot in range(len(tracks) if count else 0):

@@ -1,6 +1,5 @@
 """The planner: it estimates what each look would save, and searches for the route that saves most."""
 
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,7 +13,6 @@ from attention_env.policies.lookahead.settings import Assumptions, LookaheadSett
 from attention_env.policies.protocol import Chooser
 from attention_env.policies.reading import columns_of, new_page, read
 from attention_env.scenario import Spec
-from attention_env.threads import cores, spread
 
 __all__ = ["LookaheadPolicy", "LookaheadSettings"]
 
@@ -27,10 +25,7 @@ class LookaheadPolicy(Chooser):
         self.settings, self._assumptions = settings, Assumptions.one(**settings.model_dump())
 
     def choose(self, observation: Observation, deterministic: bool) -> Array:
-        choices = np.arange(len(observation.mask))
-        work = partial(_choose_all, self._assumptions, self.model, self.codes, observation, choices)
-        spread(work, choices.copy(), 4 * self.spec.slots, cores())
-        return choices
+        return self._choose_by(_choose_all, self._assumptions, observation, 4 * self.spec.slots)
 
 
 @allocating_entry_kernel
