@@ -51,7 +51,7 @@ def command(
     overwrite
         Replace an existing recording.
     fps
-        Frames a second: 15 by default, and 5 for a human.
+        Frames a second: 15 by default, 5 for a human, and less for a very short episode.
     size
         Width and height in pixels, such as --size 1920 1080.
     show

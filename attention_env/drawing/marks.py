@@ -60,6 +60,7 @@ def errors(canvas: Canvas, segments: ArrayLike) -> None:
 
 
 def gaze(canvas: Canvas, centre: Array, size: float = 1.0) -> None:
+    canvas.lines(centre + size * _TICKS, theme.PAGE, 3.8, 0.6)  # or a yellow target would hide it
     canvas.lines(centre + size * _TICKS, theme.GAZE, 2.0)
 
 

@@ -11,7 +11,7 @@ from attention_env.trajectories import read_trajectories
 
 
 class Scorecard:
-    """A track within `cutoff` pixels of a true centre is a hit, one to one. Frames without labels are not scored."""
+    """A track within `cutoff` pixels of a true centre is a hit, one to one. It scores the frames that truth spans."""
 
     def __init__(self, truth: Path, cutoff: float) -> None:
         self._truth = labels = read_trajectories(truth, fill_gaps=False)

@@ -23,6 +23,7 @@ from attention_env.scenario import ScenarioLike, Split, load_scenario
 MOST_PANES = 4
 _SIDES = range(240, 4097)  # pixels
 _WATCHING_FPS, _PLAYING_FPS = 15.0, 5.0  # a hand is slower than an eye
+_SHORTEST_SHOW = 3.0  # s; a throw of 15 frames is slowed to this
 
 
 def play(
@@ -48,7 +49,6 @@ def play(
     mouse = game.Mouse()
     chosen = _line_up(policies, mouse)
     played = mouse in chosen.values()
-    fps = (_PLAYING_FPS if played else _WATCHING_FPS) if fps is None else fps
     _check(seed, fps, size, [*show, *hide])
     if record is not None:
         if played:
@@ -63,6 +63,7 @@ def play(
             + ("A human needs one to play." if played else "Add --record episode.gif (or .mp4, .webm) to write a file.")
         )
 
+    fps = fps or min(_PLAYING_FPS if played else _WATCHING_FPS, task.frames / _SHORTEST_SHOW)
     kept = game.MOST_FRAMES if record is None else MEMORY
     runs = [
         Run(name, task.changed(action="point") if policy is mouse else task, policy, split, kept)
@@ -89,10 +90,10 @@ def _line_up(policies: Any, mouse: game.Mouse) -> dict[str, PlayerLike]:
     return named
 
 
-def _check(seed: int, fps: float, size: tuple[int, int] | None, layers: list[Layer]) -> None:
+def _check(seed: int, fps: float | None, size: tuple[int, int] | None, layers: list[Layer]) -> None:
     if seed < 0:
         raise InputError(f"The seed must be 0 or more, not {seed}.")
-    if not 0.1 <= fps <= 240:
+    if fps is not None and not 0.1 <= fps <= 240:
         raise InputError(f"The frame rate must be from 0.1 to 240 frames a second, not {fps:g}.")
     if size is not None and not (len(size) == 2 and all(side in _SIDES for side in size)):
         raise InputError(f"The size must be a width and a height from {_SIDES[0]} to {_SIDES[-1]} pixels, not {size}.")
