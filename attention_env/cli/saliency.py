@@ -49,12 +49,13 @@ def command(
     """
     from attention_env.errors import InputError
     from attention_env.media import open_frames
-    from attention_env.output import printable
+    from attention_env.output import expanded, printable
     from attention_env.settings import parse_assignment
     from attention_env.vision import saliency_model
     from attention_env.vision.run import run_saliency
 
     saliency = saliency_model(model, **dict(map(parse_assignment, settings or ())))
+    out, scanpath, masks = (path and expanded(path) for path in (out, scanpath, masks))
     frames = open_frames(source)
     with frame_bar(model, frames.count) as advance:
         written, scorecard, stopped = run_saliency(

@@ -44,10 +44,11 @@ def command(
     from attention_env.errors import InputError
     from attention_env.live.run import track_frames
     from attention_env.media import open_frames
-    from attention_env.output import printable
+    from attention_env.output import expanded, printable
 
     if video and no_video:
         raise InputError("Give either --video or --no-video, not both.")
+    out, video, truth = (path and expanded(path) for path in (out, video, truth))
     frames = open_frames(source)
     out = out or Path(f"{frames.name}-tracks.txt")
     video = None if no_video else video or out.parent / f"{out.stem}.mp4"

@@ -40,7 +40,7 @@ def track_frames(
     frames.expect_motion()
     height, width = next(iter(frames)).shape[:2]
     cutoff = _CUTOFF * max(width, height) if cutoff is None else check_number("cutoff", cutoff, 0.001, LONGEST)
-    scorecard = Scorecard(truth, cutoff) if truth else None
+    scorecard = Scorecard(truth, cutoff, frames.fps) if truth else None
     tracker = Tracker(width, height, **settings)
     annotate = Annotator(tracker.spec.reach)
 

@@ -13,11 +13,16 @@ from attention_env.trajectories import read_trajectories
 class Scorecard:
     """A track within `cutoff` pixels of a true centre is a hit, one to one. It scores the frames that truth spans."""
 
-    def __init__(self, truth: Path, cutoff: float) -> None:
+    def __init__(self, truth: Path, cutoff: float, fps: float | None = None) -> None:
         self._truth = labels = read_trajectories(truth, fill_gaps=False)
         self._path, self.cutoff = truth, cutoff
-        counts_from_0 = labels.layout == "sdd" or labels.first_frame == 0
-        self._first = labels.first_frame + counts_from_0
+        if labels.frame_step % 1 or labels.first_frame % 1:  # in seconds
+            if not fps:
+                raise InputError(f"{truth} counts in seconds, but the frames have no rate. Give it frame numbers.")
+            self._first, self._stride = 1 + labels.first_frame * fps, labels.frame_step * fps
+        else:
+            counts_from_0 = labels.layout == "sdd" or labels.first_frame == 0
+            self._first, self._stride = labels.first_frame + counts_from_0, labels.frame_step
         self._positions = labels.position - (labels.layout == "mot")  # MOTChallenge counts pixels from 1
         self._followers: dict[int, int] = {}  # each target's latest track
         self.frames = self._targets = self._tracks = self._hits = self._switches = 0
@@ -25,10 +30,10 @@ class Scorecard:
 
     def add(self, number: int, tracks: list[Track]) -> None:
         """Score the frame of this number, counted from 1."""
-        truth, step = self._truth, (number - self._first) / self._truth.frame_step
-        if not (step.is_integer() and 0 <= step <= truth.frame[-1]):
+        truth, step = self._truth, round((number - self._first) / self._stride)
+        if not (-0.5 <= self._first + step * self._stride - number < 0.5 and 0 <= step <= truth.frame[-1]):
             return
-        rows = slice(*np.searchsorted(truth.frame, [int(step), int(step) + 1]))
+        rows = slice(*np.searchsorted(truth.frame, [step, step + 1]))
         positions, estimates = self._positions[rows], np.reshape([(track.x, track.y) for track in tracks], (-1, 2))
         gospa, partners = squared_gospa(positions, estimates, self.cutoff)
         hit = partners >= 0

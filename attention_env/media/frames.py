@@ -9,6 +9,7 @@ from pathlib import Path
 from attention_env.errors import InputError
 from attention_env.media.images import IMAGE_SUFFIXES, Frame, describe_image, read_image, read_pages
 from attention_env.media.video import decode_video, describe_video
+from attention_env.output import expanded
 
 _USUAL_FPS = 25.0
 
@@ -62,7 +63,7 @@ class Frames:
 
 def open_frames(source: str | Path) -> Frames:
     """Open a local image, video, or folder of images in natural order (`9.png` before `10.png`)."""
-    path = Path(source)
+    path = expanded(source)
     if path.is_dir():
         files = sorted((file for file in path.iterdir() if _is_image(file) and file.name[0] != "."), key=_natural_order)
         if not files:

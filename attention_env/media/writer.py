@@ -12,7 +12,7 @@ import numpy as np
 from attention_env.errors import InputError
 from attention_env.media.gif import GifEncoder
 from attention_env.media.images import IMAGE_SUFFIXES, Frame
-from attention_env.output import refuse_existing, replacing
+from attention_env.output import expanded, refuse_existing, replacing
 
 Write: TypeAlias = Callable[[Frame], None]
 
@@ -33,7 +33,7 @@ def video_writer(path: str | Path, fps: float, *, overwrite: bool = False) -> It
     The suffix picks the format: GIF, MP4 (H.264) or WebM (VP9). The last two need even sizes to play in a browser,
     so an odd last row or column is doubled. A GIF drops frames beyond 50 a second.
     """
-    path = Path(path)
+    path = expanded(path)
     suffix = path.suffix.lower()
     if suffix not in VIDEO_SUFFIXES:
         raise InputError(f"Cannot write a video to {path}. End its name with one of {', '.join(VIDEO_SUFFIXES)}.")
