@@ -1,7 +1,7 @@
 """The `saliency` command."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 from cyclopts import Parameter
 
@@ -12,7 +12,7 @@ def command(
     source: Path,
     /,
     *,
-    model: Literal["itti", "hsv", "motion", "conspicuity"] = "itti",
+    model: str = "itti",
     settings: Annotated[list[str] | None, Parameter(name="--set")] = None,
     out: Path | None = None,
     overlay: bool = False,

@@ -2,6 +2,7 @@
 
 from typing import BinaryIO
 
+import cv2
 import numpy as np
 from PIL import GifImagePlugin, Image
 
@@ -32,13 +33,12 @@ class GifEncoder:
         elif delay < _SHORTEST_DELAY:
             return
         else:
-            moved = np.maximum(frame, self._drawn) - np.minimum(frame, self._drawn) > _TOLERANCE
-            changed = moved[..., 0] | moved[..., 1] | moved[..., 2]
+            changed = cv2.inRange(cv2.absdiff(frame, self._drawn), np.zeros(3), np.full(3, _TOLERANCE, float)) == 0
             changed[0, 0] |= not changed.any()  # a frame cannot be empty
         delay = max(delay, _SHORTEST_DELAY)
         self._clock += delay
 
-        rows, columns = np.nonzero(changed)
+        rows, columns = np.divmod(np.flatnonzero(changed), frame.shape[1])
         self._drawn[rows, columns] = colours = frame[rows, columns]
         quantised = Image.fromarray(colours[None]).quantize(255, _quantiser(colours))
         indices = np.asarray(quantised)[0]

@@ -9,7 +9,7 @@ from attention_env.errors import InputError
 from attention_env.scenario import COLOURS, Scenario
 from attention_env.sensing.pixels import Glance, as_detections
 from attention_env.vision.arrays import Array, Frame, Map, Mask
-from attention_env.vision.blobs import find_blobs
+from attention_env.vision.blobs import Blobs, find_blobs
 from attention_env.vision.gaze import disarray, foveate
 from attention_env.world.brush import WIDEST
 from attention_env.world.painting import HUES, Painter, Stage
@@ -74,11 +74,8 @@ class Eye:
         planes = (saturation, changed, *self._relevances(hue))
         blobs = find_blobs(mask, min_area=self._least_area / self._stride**2, planes=planes)
         first, pitch = (self._stride // 2 + 0.5) * self.painter.pixel, self._stride * self.painter.pixel
-        found = as_detections(blobs, (first, first), pitch)
-        if self._relevance is not None:
-            found["relevance"] = blobs.means[:, -1]
         salience = _COLOUR_SALIENCE / 255 * blobs.means[:, 0] + _CHANGE_SALIENCE * blobs.means[:, 1]
-        return Glance(mask, (first, first), pitch, found, salience)
+        return Glance(mask, (first, first), pitch, self._detections(blobs, (first, first), pitch), salience)
 
     def _stray(self, eccentricity: Map) -> Map:
         """The σ that a fovea adds to that at its centre. Both lengths are in pixels."""
@@ -92,7 +89,10 @@ class Eye:
             picture = cv2.GaussianBlur(picture, (3, 3), 0)
         hue, saturation, mask = _vivid(picture, _NOISE_AFTER_BLUR * camera.noise)
         blobs = find_blobs(mask, saturation, self._least_area, self._relevances(hue))
-        found = as_detections(blobs, ((left + 0.5) * pixel, (top + 0.5) * pixel), pixel)
+        return self._detections(blobs, ((left + 0.5) * pixel, (top + 0.5) * pixel), pixel)
+
+    def _detections(self, blobs: Blobs, origin: tuple[float, float], pitch: float) -> Array:
+        found = as_detections(blobs, origin, pitch)
         if self._relevance is not None:
             found["relevance"] = blobs.means[:, -1]
         return found

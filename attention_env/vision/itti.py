@@ -1,5 +1,6 @@
 """The model of Itti, Koch and Niebur (1998), as Singh 2.2-2.3 and thesis 2.6 use it."""
 
+from collections.abc import Iterable
 from typing import Annotated, Literal, TypeAlias
 
 from pydantic import Field
@@ -30,17 +31,15 @@ class Itti(SaliencyModel[IttiSettings]):
     def _saliency(self, frame: Frame) -> Map:
         how = self.settings.normalisation
         brightness = pyramid(features.intensity(frame))
-
-        def conspicuity(channel: Channel) -> Map:
-            if channel == "intensity":
-                pyramids = [brightness]
-            elif channel == "colour":
-                pyramids = [pyramid(pair) for pair in features.opponency(frame)]
-            else:
-                pyramids = [
-                    [features.orientation(level, angle) for level in brightness] for angle in features.ORIENTATIONS
-                ]
-            return normalise(mean(centre_surround(levels, how) for levels in pyramids), how)
-
-        saliency = mean(map(conspicuity, self.settings.channels))
+        pyramids: dict[Channel, Iterable[list[Map]]] = {
+            "intensity": [brightness],
+            "colour": map(pyramid, features.opponency(frame)),
+            "orientation": (
+                [features.orientation(level, angle) for level in brightness] for angle in features.ORIENTATIONS
+            ),
+        }
+        saliency = mean(
+            normalise(mean(centre_surround(levels, how) for levels in pyramids[channel]), how)
+            for channel in dict.fromkeys(self.settings.channels)
+        )
         return stretch(blur(saliency, self.settings.smoothing * max(frame.shape)))
