@@ -1,18 +1,82 @@
-"""Time training from scratch to the best baseline's MSE on `occluders`. It takes under five minutes.
+"""Time the Stable-Baselines3 adapter, the shipped policy's decisions, and training. It takes about six minutes.
 
-`train occluders --minutes 1` runs on three seeds. Then stock PPO with MlpPolicy gets a minute for the same mark.
+python scripts/benchmark_training.py [adapter] [decisions] [learning]
 """
 
 import tempfile
 import time
+from functools import partial
+from typing import Literal
 
+import gymnasium as gym
+import numpy as np
+from cyclopts import run
 from stable_baselines3 import PPO
+from stable_baselines3.common.vec_env import DummyVecEnv
 
 import attention_env
 from attention_env.evaluation import score_episodes
 from attention_env.training import AttentionVecEnv, Recipe, train
 
-SCENARIO, MINUTES, SEEDS = "occluders", 1, (0, 1, 2)
+ID, SCENARIO, MINUTES, SEEDS = "attention_env/Attention-v0", "occluders", 1, (0, 1, 2)
+
+
+def main(*parts: Literal["adapter", "decisions", "learning"]) -> None:
+    """Print the tables of docs/training.md; by default, all three."""
+    score_episodes(SCENARIO, "learned", 1)  # compiles the kernels, if this is their first use
+    for part in parts or PARTS:
+        PARTS[part]()
+
+
+def adapter():
+    """Steps a second over whole episodes, so that their ends count."""
+    heading("Scenes", "Native batch", "`AttentionVecEnv`", "with `flatten`", "with `infos`", "`DummyVecEnv`")
+    for scenes in (1, 16, 256, 1024, 16_384):
+        makers = [
+            partial(gym.make_vec, ID, scenes, scenario=SCENARIO),
+            *(partial(AttentionVecEnv, SCENARIO, scenes, **each) for each in ({}, {"flatten": True}, {"infos": True})),
+            partial(DummyVecEnv, [partial(gym.make, ID, scenario=SCENARIO)] * scenes),
+        ]
+        rates = [f"{step_rate(make()):,.0f}" for make in makers[: None if scenes <= 1024 else -1]]
+        line(f"{scenes:,}", *rates)
+
+
+def step_rate(env):
+    frames, actions = attention_env.load_scenario(SCENARIO).frames, np.zeros(env.num_envs, int)
+    env.reset()
+    return frames * env.num_envs / seconds_each(lambda: [env.step(actions + frame % 8)[1] for frame in range(frames)])
+
+
+def decisions():
+    """µs a scene, on observations from 20 frames into an episode."""
+    heading("Tracks", "One scene", "In a batch of 1,024", "Loading, ms")
+    scenario = attention_env.load_scenario(SCENARIO)
+    for count in (3, 8, 24, 256):
+        env = gym.make_vec(ID, 1024, scenario=scenario.changed(targets=[scenario.targets[0].changed(count=count)]))
+        load = partial(attention_env.load_policy, "learned", env)
+        env.reset(seed=0)
+        batch = [env.step(np.full(1024, frame % count))[0] for frame in range(20)][-1]
+        one, many = (partial(load().predict, each) for each in ({key: rows[0] for key, rows in batch.items()}, batch))
+        times = seconds_each(one) * 1e6, seconds_each(many) * 1e6 / 1024, seconds_each(load) * 1e3
+        line(count, *(f"{each:.1f}" for each in times))
+
+
+def seconds_each(work):
+    """The median over a second of calls."""
+    times = []
+    end = time.perf_counter() + 1
+    while time.perf_counter() < end:
+        start = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - start)
+    return np.median(times)
+
+
+def learning():
+    """`train occluders --minutes 1` on three seeds. Then stock PPO with MlpPolicy gets a minute for the same mark."""
+    heading("Method", "Steps", "Below the best baseline on validation after", "Test MSE over the best baseline's")
+    marks = [ours(seed) for seed in SEEDS]
+    stock(marks[0])
 
 
 def ours(seed):
@@ -41,14 +105,20 @@ def stock(mark):
 def show(name, steps, reached, policy):
     (row,) = attention_env.compare(SCENARIO, [policy], episodes=512, traces=False)
     when = "not reached" if reached is None else f"{reached:.0f} s"
-    print(
-        f"| {name} | {steps:,} | {when} | {row.ratio:.2f} ({row.ratio_low:.2f} to {row.ratio_high:.2f}) |", flush=True
-    )
+    line(name, f"{steps:,}", when, f"{row.ratio:.2f} ({row.ratio_low:.2f} to {row.ratio_high:.2f})")
 
+
+def heading(*names):
+    print()
+    line(*names)
+    line(*["---"] * len(names))
+
+
+def line(*cells):
+    print("|", " | ".join(map(str, cells)), "|", flush=True)
+
+
+PARTS = {"adapter": adapter, "decisions": decisions, "learning": learning}
 
 if __name__ == "__main__":
-    score_episodes(SCENARIO, "alternating", 1)  # compiles the kernels, if this is their first use
-    print("| Method | Steps | Below the best baseline on validation after | Test MSE over the best baseline's |")
-    print("|---|---|---|---|")
-    marks = [ours(seed) for seed in SEEDS]
-    stock(marks[0])
+    run(main)

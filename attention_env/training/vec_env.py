@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import gymnasium as gym
@@ -24,7 +25,7 @@ class AttentionVecEnv(VecEnv):
     Args:
         hide: columns of the observation that read as 0, such as `"overlap"` or `"cells.saliency"`.
         flatten: give the observation as `FlattenObservation` does, for `MlpPolicy`.
-        infos: put all of the environment's `info` in each step's infos. This costs more than the step itself.
+        infos: put all of the environment's `info` in each step's infos. This slows a large batch.
         **options: those of the environment, such as `action`, `image`, `split` or any key of the scenario.
     """
 
@@ -42,7 +43,8 @@ class AttentionVecEnv(VecEnv):
         self._kept, self._flattens, self._tells_all = kept_columns(hide), flatten, infos
         space = self.env.single_observation_space
         super().__init__(num_envs, gym.spaces.flatten_space(space) if flatten else space, self.env.single_action_space)
-        self._totals = np.zeros((4, num_envs))  # of each episode so far: reward, frames, squared error, live targets
+        self._sums = np.zeros((3, num_envs))  # of each episode so far: reward, squared error, live targets
+        self._frame, self._first_frames = 0, np.zeros(num_envs, np.int64)
         self._started = time.monotonic()
 
     @property
@@ -53,7 +55,7 @@ class AttentionVecEnv(VecEnv):
         observation, _ = self.env.reset(seed=self._seeds, options=self._options[0])
         self._reset_seeds()
         self._reset_options()
-        self._totals[:] = 0
+        self._sums[:], self._first_frames[:] = 0, self._frame
         return self._shown(observation)
 
     def step_async(self, actions: NDArray[Any]) -> None:
@@ -61,27 +63,26 @@ class AttentionVecEnv(VecEnv):
 
     def step_wait(self) -> VecEnvStepReturn:
         observation, rewards, _, ended, info = self.env.step(self._actions)
-        self._totals += (
-            rewards,
-            np.ones(self.num_envs),
-            *(info[key] * info["scored"] for key in ("squared_error", "live")),
-        )
-        told = [key for key in info if self._tells_all and not key.startswith(("_", "final_"))]
-        infos: list[dict[str, Any]] = [{key: info[key][scene] for key in told} for scene in range(self.num_envs)]
-        for scene in np.flatnonzero(ended):
-            reward, frames, error, live = self._totals[:, scene].tolist()
-            infos[scene] |= {
-                "terminal_observation": self._shown(info["final_obs"][scene]),
-                "TimeLimit.truncated": True,
-                "episode": {
-                    "r": reward,
-                    "l": int(frames),
-                    "t": time.monotonic() - self._started,
-                    "mse": error / max(live, 1),
-                },
-            }
-            self._totals[:, scene] = 0
+        returns, errors, live = self._sums[0], self._sums[1], self._sums[2]
+        returns += rewards
+        np.add(errors, info["squared_error"], out=errors, where=info["scored"])
+        np.add(live, info["live"], out=live, where=info["scored"])
+        self._frame += 1
+        infos = _by_scene(info) if self._tells_all else [{} for _ in range(self.num_envs)]
+        if "final_obs" in info:
+            self._report_endings(np.flatnonzero(ended), info["final_obs"], infos)
         return self._shown(observation), rewards.astype(np.float32), ended, infos
+
+    def _report_endings(self, scenes: NDArray[np.int64], last: NDArray[Any], infos: list[dict[str, Any]]) -> None:
+        lengths, seconds = self._frame - self._first_frames[scenes], time.monotonic() - self._started
+        episodes = zip(scenes.tolist(), lengths.tolist(), *self._sums[:, scenes].tolist(), strict=True)
+        for scene, frames, reward, error, live in episodes:
+            infos[scene] |= {
+                "terminal_observation": self._shown(last[scene]),
+                "TimeLimit.truncated": True,
+                "episode": {"r": reward, "l": frames, "t": seconds, "mse": error / max(live, 1)},
+            }
+        self._sums[:, scenes], self._first_frames[scenes] = 0, self._frame
 
     def action_masks(self) -> NDArray[np.bool_]:
         return self.env.action_masks()
@@ -110,8 +111,14 @@ class AttentionVecEnv(VecEnv):
         return [wrapper_class.__name__ == "Monitor" for _ in self._get_indices(indices)]  # it does a Monitor's job
 
     def _shown(self, observation: dict[str, NDArray[Any]]) -> Any:
-        observation = hidden(observation, self._kept)
+        observation = hidden(observation, self._kept) if self._kept else observation
         if not self._flattens:
             return observation
         scenes = observation["mask"].shape[:-1]
         return np.concatenate([observation[key].reshape(*scenes, -1) for key in sorted(observation)], axis=-1)
+
+
+def _by_scene(info: dict[str, NDArray[Any]]) -> list[dict[str, Any]]:
+    keys = [key for key in info if not key.startswith(("_", "final_"))]
+    columns = [info[key].tolist() if info[key].ndim == 1 else info[key] for key in keys]
+    return list(map(dict, map(partial(zip, keys), zip(*columns, strict=True))))
