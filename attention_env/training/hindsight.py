@@ -2,19 +2,16 @@
 
 from typing import Any
 
-import numpy as np
-
 from attention_env.assignment import SINGLE
 from attention_env.geometry import squared
-from attention_env.jit import Array, Record, entry_kernel, inline_kernel
+from attention_env.jit import Array, entry_kernel, inline_kernel
+from attention_env.observer.layout import Row
 from attention_env.tracking.state import Track
 from attention_env.world.state import Target
 
 
-class Hindsight(Record):
+class Hindsight(Row):
     """One slot. The row after the last slot stands for the targets that have no track."""
-
-    scalars = {float: np.float32}  # noqa: RUF012
 
     error: float  # px², now
     error_in_3: float  # if neither turns, and the track is not corrected

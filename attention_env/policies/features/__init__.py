@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from attention_env.jit import Array, entry_kernel, kernel
+from attention_env.jit import Array, entry_kernel, kernel, specialised
 from attention_env.observer.layout import COLUMNS
 from attention_env.observer.observation import Observation
 from attention_env.policies.features.places import LINKS, PLACE_FEATURES, describe_place, draw_maps, take_best_cell
@@ -37,14 +37,15 @@ class Features(NamedTuple):
 
 
 def describe(observation: Observation, grid: tuple[int, int], shortlist: int) -> Features:
-    """The observation's shapes are not checked here. `grid` is (columns, rows)."""
+    """The observation must be contiguous float32; neither that nor its shapes are checked. `grid` is (columns, rows)."""
     scenes, slots = observation.mask.shape
     candidates = slots + min(shortlist, grid[0] * grid[1])
     own = np.zeros((scenes, candidates, OWN_FEATURES), np.float32)
     shared = np.empty((scenes, SHARED_FEATURES), np.float32)
     links = np.zeros((scenes, candidates * LINKS, slots), np.float32)
     choices = np.empty((scenes, candidates), np.int64)
-    _describe(observation, new_view(slots, observation.scenery.shape[1], *grid), own, shared, links, choices)
+    arguments = observation, new_view(slots, observation.scenery.shape[1], *grid), own, shared, links, choices
+    specialised(_describe, *arguments)(*arguments)
     return Features(own, shared, links, observation.mask, choices)
 
 
