@@ -46,7 +46,7 @@ def replacing(path: Path) -> Iterator[Path]:
         yield partial
         partial.replace(path)
     except OSError as error:
-        if error.errno and str(error.filename or partial) == str(partial):
+        if error.errno and str(error.filename or partial).endswith(partial.name):
             raise OSError(error.errno, error.strerror, str(path)) from None  # the name that the user knows
         raise
     finally:

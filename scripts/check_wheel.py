@@ -12,7 +12,10 @@ ROOT = Path(__file__).parents[1]
 with tempfile.TemporaryDirectory() as name:
     folder = Path(name)
     programs = folder / "venv" / "bin"
-    environment = os.environ | {"NUMBA_CACHE_DIR": str(folder / "cache"), "PYTHONPATH": ""}
+    # With the usual ways to keep caches elsewhere switched off, so that they cannot hide a write to the installation.
+    environment = os.environ | {"XDG_CACHE_HOME": str(folder / "cache")}
+    for variable in ("PYTHONPATH", "NUMBA_CACHE_DIR", "PYTHONDONTWRITEBYTECODE", "PYTHONPYCACHEPREFIX"):
+        environment.pop(variable, None)
 
     def run(*command, check=True):
         done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
@@ -20,10 +23,14 @@ with tempfile.TemporaryDirectory() as name:
             sys.exit(f"{command} failed:\n{done.stderr}")
         return done
 
+    def installed():
+        return {(path, path.lstat().st_mtime_ns) for path in (folder / "venv").rglob("*")}
+
     run(sys.executable, "-m", "build", "--wheel", "--outdir", folder, ROOT)
     run(sys.executable, "-m", "venv", "venv")
     run(programs / "pip", "install", "--constraint", ROOT / "constraints.txt", *folder.glob("*.whl"))
     run("chmod", "-R", "a-w", "venv")
+    before = installed()  # root may write there all the same
 
     command = programs / "attention-env"
     rows = json.loads(run(command, "compare", "saccades", "--episodes", "8", "--json").stdout)["results"]
@@ -32,4 +39,6 @@ with tempfile.TemporaryDirectory() as name:
     run(command, "track", "clip.mp4", "--policy", "learned")
     assert (folder / "clip-tracks.txt").stat().st_size
     assert "pip install" in run(command, "train", "occluders", "--steps", "9", "--out", "run", check=False).stderr
-    print("The wheel runs compare, play and track, and names the extra that train needs.")
+    changed = sorted({str(path) for path, _ in before ^ installed()})
+    assert not changed, f"The commands wrote in the installation: {changed}"
+    print("The wheel runs compare, play and track, leaves its folder as it was, and names the extra that train needs.")

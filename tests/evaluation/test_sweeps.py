@@ -148,6 +148,18 @@ def test_a_process_that_dies_costs_only_its_own_task():
     assert answers == {0: 42, 1: Failure("Its process died, from a crash or for lack of memory.")}
 
 
+def test_workers_end_with_a_parent_that_is_killed():
+    script = (
+        "import os, time; from attention_env.evaluation.sweep import sweep; me = os.getpid();"
+        "list(sweep([lambda: (os.kill(me, 9), time.sleep(100))], jobs=2))"
+    )
+    # Reading ends only when the workers, which share these pipes, have gone too.
+    assert (
+        subprocess.run([sys.executable, "-c", script], env=ENVIRONMENT, capture_output=True, timeout=90).returncode
+        == -9
+    )
+
+
 def wait_for(condition):
     deadline = time.monotonic() + 120
     while not condition():
