@@ -1,5 +1,9 @@
 """Shorthands that the tests of the environment share."""
 
+import os
+import time
+from pathlib import Path
+
 import gymnasium as gym
 import numpy as np
 
@@ -10,6 +14,14 @@ from attention_env.scenario import Scenario
 ID = "attention_env/Attention-v0"
 SCENARIOS = bundled.names(bundled.SCENARIOS)
 STILL = {"vx": 0, "process_noise": 0}
+ENVIRONMENT = os.environ | {"PYTHONPATH": str(Path(attention_env.__file__).parents[1]), "OMP_NUM_THREADS": "1"}
+
+
+def wait_for(condition):
+    deadline = time.monotonic() + 120
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
 
 
 def scene(*targets, **keys):

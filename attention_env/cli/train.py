@@ -61,16 +61,14 @@ def command(
         from attention_env.training import Recipe, train, train_seeds
         from attention_env.training.display import live_display, outcome
 
-    several = seeds if seeds and len(seeds) > 1 else None
+    several = seeds if seeds and len(seeds) > 1 else []
     flags = {"steps": steps, "minutes": minutes, "start_from": start_from, "hide": hide, "seed": seeds and seeds[0]}
-    asked: dict[str, Any] = {"scenarios": scenarios} | parse_changes(settings or (), flags, Recipe)
+    asked: dict[str, Any] = parse_changes(settings or (), flags | {"scenarios": scenarios or None}, Recipe)
     asked |= {"out": out, "recipe": recipe, "resume": resume, "overwrite": overwrite}
     failures = []
     try:
-        if several or cluster:
-            for folder, result in train_seeds(
-                seeds=several or [asked.get("seed", 0)], jobs=jobs, cluster=cluster, **asked
-            ):
+        if several or cluster or jobs != 1:
+            for folder, result in train_seeds(seeds=several, jobs=jobs, cluster=cluster, **asked):
                 if isinstance(result, Failure):
                     failures.append(f"{folder} failed: {result.message}")
                 else:

@@ -95,23 +95,24 @@ def _work(parcel: bytes, digest: str) -> Any:
 def _processes(count: int) -> Iterator[Executor]:
     from joblib.externals.loky import ProcessPoolExecutor
 
-    executor = ProcessPoolExecutor(count, initializer=_follow_parent)
+    executor = ProcessPoolExecutor(count, initializer=_follow_parent, initargs=(os.getpid(),))
     try:
         yield executor
     finally:
         executor.shutdown(kill_workers=True)
 
 
-def _follow_parent() -> None:
-    """A worker leaves Ctrl-C to its parent, and ends if that is killed outright."""
+def _follow_parent(parent: int) -> None:
+    """A worker leaves Ctrl-C to its parent, and ends if that is killed outright, even while the worker starts."""
 
-    def watch(parent: int) -> None:
+    def watch() -> None:
         while os.getppid() == parent:
             time.sleep(0.5)
         os._exit(1)
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=watch, args=[os.getppid()], daemon=True).start()
+    if os.name == "posix":  # only there does an orphan get a new parent
+        threading.Thread(target=watch, daemon=True).start()
 
 
 @contextmanager

@@ -6,9 +6,11 @@ from statistics import geometric_mean
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+import tomli_w
 
 from attention_env.errors import InputError
 from attention_env.evaluation import score_episodes
+from attention_env.evaluation.parcels import fingerprint
 from attention_env.policies import BASELINES
 from attention_env.policies.hiding import kept_columns
 from attention_env.policies.loading import policy_path
@@ -16,9 +18,11 @@ from attention_env.policies.trained import OnnxPolicy, read_model
 from attention_env.scenario import Scenario, Spec, load_scenarios
 from attention_env.settings import naming
 from attention_env.training.recipe import Recipe
+from attention_env.training.rollout import kept_bytes
 from attention_env.training.worlds import FAMILIES
 
 MOST_SLOTS = 256  # memory grows with their square
+MOST_MEMORY = 8e9  # bytes, for the features of one rollout
 
 
 @dataclass(frozen=True)
@@ -31,12 +35,8 @@ class Source:
     def __call__(self, generator: np.random.Generator) -> Scenario:
         if isinstance(self.origin, Scenario):
             return self.origin
-        drawn = FAMILIES[self.origin].draw(generator)
-        return (
-            drawn.changed(**self.changes, name=self.origin)
-            if self.changes
-            else drawn.model_copy(update={"name": self.origin})
-        )
+        drawn, named = FAMILIES[self.origin].draw(generator), {"name": self.origin}
+        return drawn.changed(**self.changes | named) if self.changes else drawn.model_copy(update=named)
 
 
 @dataclass(frozen=True)
@@ -45,6 +45,8 @@ class Course:
     sources: list[Source]
     exams: list[Scenario]
     start: bytes | None  # an ONNX model
+    recipe_text: str
+    inputs: dict[str, str]  # a fingerprint of each thing that the recipe only names
 
     @classmethod
     def of(cls, recipe: Recipe) -> Self:
@@ -55,18 +57,37 @@ class Course:
         kept_columns(recipe.hide)
         generator = np.random.default_rng(0)
         sources = _sources(recipe.scenarios, recipe.changes)
-        for scenario in (source(generator) for source in sources):
+        samples = [source(generator) for source in sources]
+        for scenario in samples:
             if scenario.spec.slots > MOST_SLOTS:
                 raise InputError(
                     f"'{scenario.name}' has {scenario.spec.slots} slots, and training takes at most {MOST_SLOTS}. "
                     "Train on fewer targets: the result runs on any number."
                 )
+        if (memory := sum(kept_bytes(scenario.spec, recipe) for scenario in samples)) > MOST_MEMORY:
+            advice = f"the limit is {MOST_MEMORY / 1e9:.0f}. Lower 'scenes' or 'horizon'."
+            raise InputError(f"A rollout would take {memory / 1e9:,.0f} GB, and {advice}")
         judged = _sources(tuple(dict.fromkeys(recipe.validate_on or recipe.scenarios)), recipe.changes)
-        start = None
+        origins = [source.origin for source in (*sources, *judged)]
+        inputs, start = _fingerprints([each for each in origins if isinstance(each, Scenario)]), None
         if recipe.start_from:
             with naming(path := policy_path(recipe.start_from)):
                 start = OnnxPolicy("", Spec(slots=1), read_model(path)).network
-        return cls(recipe, sources, [source(generator) for source in judged], start)
+            inputs["the policy that it started from"] = fingerprint(start)
+        try:
+            text = tomli_w.dumps(recipe.model_dump(exclude_none=True))
+        except TypeError as error:
+            raise InputError(f"'changes' must hold only what a TOML file can ({error}).") from None
+        return cls(recipe, sources, [source(generator) for source in judged], start, text, inputs)
+
+
+def _fingerprints(scenarios: list[Scenario]) -> dict[str, str]:
+    marks: dict[str, str] = {}
+    for each in scenarios:
+        name = f"the scenario '{each.name}'"  # two files may share one
+        content = each.model_dump_json(), each.recording and each.recording.trajectories
+        marks[name] = fingerprint((marks.get(name), *content))
+    return marks
 
 
 def _sources(names: Sequence[str], changes: dict[str, Any]) -> list[Source]:

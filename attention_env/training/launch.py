@@ -6,20 +6,23 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
+from threading import RLock
 from typing import Any
 
 import torch
 
 from attention_env.errors import InputError
 from attention_env.evaluation.sweep import Failure, sweep
+from attention_env.output import expanded, refuse_existing
+from attention_env.policies.trained import POLICY_FILE
 from attention_env.threads import cores
 from attention_env.training.course import Course
-from attention_env.training.folder import RECIPE_FILE, refuse_taken, run_files, write
+from attention_env.training.folder import RECIPE_FILE, read_run, run_files, write_run
 from attention_env.training.recipe import Recipe, anchored, read_recipe
 from attention_env.training.run import Progress, Reporter, Run
 
-_BOUNDS = ("steps", "minutes")
 _MOST_THREADS = 4  # the network is too small to keep more busy
+_TURN = RLock()  # torch's random numbers and its exporter belong to the process, and a cluster's worker has threads
 
 
 def train(
@@ -41,15 +44,16 @@ def train(
         report: called after each rollout.
         **settings: any keys of the recipe, such as `minutes`, `steps`, `seed` or `start_from`.
     """
-    course = _course(scenarios, Path(out), recipe, resume, overwrite, settings)
+    folder = expanded(out)
+    (course,) = _courses({folder: {}}, recipe, _keys(scenarios, settings), resume, overwrite)
     with _torch_set_up(course.recipe.threads or min(cores(), _MOST_THREADS)):
-        return Run(course, Path(out), resume=resume).finish(report)
+        return Run(course, folder, resume=resume).finish(report)
 
 
 def train_seeds(
     scenarios: str | os.PathLike[str] | Sequence[str | os.PathLike[str]] = (),
     *,
-    seeds: Sequence[int],
+    seeds: Sequence[int] = (),
     out: str | os.PathLike[str],
     recipe: Recipe | str | os.PathLike[str] | None = None,
     resume: bool = False,
@@ -58,23 +62,21 @@ def train_seeds(
     cluster: str | None = None,
     **settings: Any,
 ) -> Iterator[tuple[Path, Progress | Failure]]:
-    """As `train`, into `out/seed-N` for each seed. Yields each run's folder and outcome as it ends.
+    """As `train`, into `out/seed-N` for each seed, or with none into `out`. Yields each folder and its outcome.
 
     Each run has one thread unless the recipe says otherwise, so that its result does not depend on where it ran.
     """
-    folders, tasks = [Path(out) / f"seed-{seed}" for seed in dict.fromkeys(seeds)], []
-    for seed, folder in zip(dict.fromkeys(seeds), folders, strict=True):
-        begun = resume and (folder / RECIPE_FILE).exists()
-        course = _course(scenarios, folder, recipe, begun, overwrite, settings | {"seed": seed})
-        carried = {path.name: path.read_bytes() for path in run_files(folder) if begun and cluster}
-        tasks.append(_Task(course, None if cluster else folder.resolve(), begun, carried))
+    runs = {expanded(out) / f"seed-{seed}": {"seed": seed} for seed in seeds} or {expanded(out): {}}
+    keys = _keys(scenarios, settings | ({"seed": None} if seeds else {}))
+    tasks = [
+        _Task(course, None if cluster else folder.resolve(), resume, read_run(folder) if resume and cluster else {})
+        for folder, course in zip(runs, _courses(runs, recipe, keys, resume, overwrite), strict=True)
+    ]
     for index, outcome in sweep(tasks, jobs=jobs, cluster=cluster):
-        if not isinstance(outcome, Failure) and outcome[1]:
-            for name, content in outcome[1].items():
-                write(folders[index] / Path(name).name, content)
-            for stale in (path for path in run_files(folders[index]) if path.name not in outcome[1]):
-                stale.unlink()
-        yield folders[index], outcome if isinstance(outcome, Failure) else outcome[0]
+        folder = list(runs)[index]
+        if cluster and not isinstance(outcome, Failure):
+            write_run(folder, outcome[1], afresh=not resume)
+        yield folder, outcome if isinstance(outcome, Failure) else outcome[0]
 
 
 @dataclass(frozen=True)
@@ -91,43 +93,55 @@ class _Task:
             with _torch_set_up(self.course.recipe.threads or 1):
                 return Run(self.course, self.folder, resume=self.resume).finish(lambda progress: None), {}
         with tempfile.TemporaryDirectory() as scratch:
-            for name, content in self.files.items():
-                Path(scratch, name).write_bytes(content)
-            progress, _ = replace(self, folder=Path(scratch))()
-            return progress, {path.name: path.read_bytes() for path in run_files(Path(scratch))}
+            write_run(folder := Path(scratch), self.files, afresh=True)
+            return replace(self, folder=folder)()[0], read_run(folder)
 
 
-def _course(scenarios: Any, out: Path, recipe: Any, resume: bool, overwrite: bool, settings: dict[str, Any]) -> Course:
-    names = [scenarios] if isinstance(scenarios, str | os.PathLike) else scenarios
+def _keys(scenarios: Any, settings: dict[str, Any]) -> dict[str, Any]:
+    names = list(scenarios) if isinstance(scenarios, list | tuple) else [scenarios]
     if not all(isinstance(name, str | os.PathLike) for name in names):
         raise InputError("A run must be able to find its scenarios again: give names or files (see `save_scenario`).")
-    asked = {key: value for key, value in settings.items() if value is not None}
-    asked = anchored(asked | ({"scenarios": names} if names else {}), Path())
-    given = recipe if isinstance(recipe, Recipe) else read_recipe(recipe) if recipe else Recipe()
-    if asked.keys() & _BOUNDS:  # a new bound replaces both of the recipe's
-        asked = dict.fromkeys(_BOUNDS) | asked
-    given = given.changed(**asked)
+    keys = settings | ({"scenarios": names} if names else {})
+    return anchored({key: value for key, value in keys.items() if value is not None}, Path())
+
+
+def _courses(
+    runs: dict[Path, dict[str, int]], recipe: Any, keys: dict[str, Any], resume: bool, overwrite: bool
+) -> list[Course]:
+    """One for each folder, which has keys of its own. Runs that have not begun take the recipe of one that has."""
     if resume and overwrite:
         raise InputError("Give either --resume or --overwrite.")
-    if not resume:
-        if not overwrite:
-            refuse_taken(out)
-        return Course.of(given)
-    if not (out / RECIPE_FILE).exists():
-        raise InputError(f"{out} holds no run to resume.")
-    saved = read_recipe(out / RECIPE_FILE)
-    for key in sorted(given.model_fields_set.difference(_BOUNDS)):
-        if getattr(given, key) != getattr(saved, key):
-            raise InputError(f"The run in {out} has another '{key}'. To change it, begin a new run with --start-from.")
-    return Course.of(saved.changed(steps=given.steps, minutes=given.minutes) if given.steps or given.minutes else saved)
+    given = recipe if isinstance(recipe, Recipe) else read_recipe(recipe) if recipe else None
+    saved = {}
+    for folder in runs:
+        refuse_existing(folder / POLICY_FILE, overwrite=True)
+        if resume and (folder / RECIPE_FILE).exists():
+            saved[folder] = read_recipe(folder / RECIPE_FILE)
+        elif run_files(folder) and not overwrite:
+            advice = f"or give --overwrite; without its {RECIPE_FILE} it cannot be resumed"
+            advice = advice if resume else "or give --resume or --overwrite"
+            raise InputError(f"{folder} already holds a run. Choose another folder, {advice}.")
+    common = (given or next(iter(saved.values()), Recipe())).overridden(keys)
+    if resume and not common.scenarios:
+        raise InputError(f"There is no run to resume in {' or '.join(map(str, runs))}.")
+    recipes = {folder: common.changed(**own) for folder, own in runs.items()}
+    for folder, before in saved.items():
+        was, now = (each.model_dump(mode="json", exclude={*common.bounds}) for each in (before, recipes[folder]))
+        if differing := [key for key in was if was[key] != now[key]]:
+            advice = "To change it, give --overwrite, or begin a new run with --start-from."
+            raise InputError(f"The run in {folder} has another '{differing[0]}'. {advice}")
+    start = Path(common.start_from or "")
+    if start.is_absolute() and any(start in (each.resolve(), each.resolve() / POLICY_FILE) for each in runs):
+        raise InputError("A run would replace the policy that it starts from. Give another --out.")
+    return [Course.of(each) for each in recipes.values()]
 
 
 @contextmanager
 def _torch_set_up(threads: int) -> Iterator[None]:
-    usual = torch.get_num_threads()
-    torch.set_num_threads(threads)
-    try:
-        with torch.random.fork_rng():
+    with _TURN, torch.random.fork_rng():
+        usual = torch.get_num_threads()
+        torch.set_num_threads(threads)
+        try:
             yield
-    finally:
-        torch.set_num_threads(usual)
+        finally:
+            torch.set_num_threads(usual)

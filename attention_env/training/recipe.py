@@ -1,12 +1,14 @@
 """Everything that decides a training run."""
 
 import os
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
 from attention_env import bundled
+from attention_env.output import expanded
 from attention_env.scenario import GROUPS
 from attention_env.settings import Settings, naming, read_toml
 from attention_env.training.worlds import FAMILIES
@@ -50,10 +52,28 @@ class Recipe(Settings):
     validations: Annotated[int, Field(ge=1, le=10_000)] = 10
     validation_episodes: Annotated[int, Field(ge=2, le=100_000)] = 64
 
+    @property
+    def bounds(self) -> dict[str, Any]:
+        return {"steps": self.steps, "minutes": self.minutes}
+
+    def overridden(self, keys: dict[str, Any]) -> "Recipe":
+        """A new bound replaces both of the recipe's, and new changes join its own."""
+        if keys.keys() & self.bounds:
+            keys = dict.fromkeys(self.bounds) | keys
+        if "changes" in keys:
+            keys = keys | {"changes": _joined(self.changes, keys["changes"])}
+        return self.changed(**keys)
+
+
+def _joined(old: Any, new: Any) -> Any:
+    if isinstance(old, Mapping) and isinstance(new, Mapping):
+        return {**old, **{key: _joined(old.get(key), each) for key, each in new.items()}}
+    return new
+
 
 def read_recipe(source: str | os.PathLike[str]) -> Recipe:
     """From a TOML file, or "learned" for the shipped policy's."""
-    path = bundled.POLICIES / "learned.toml" if source == "learned" else Path(source).expanduser()
+    path = bundled.POLICIES / "learned.toml" if source == "learned" else expanded(source)
     values = read_toml(path)
     with naming(path):
         return Recipe(**anchored(values, path.parent))
@@ -68,7 +88,7 @@ def anchored(values: dict[str, Any], folder: Path) -> dict[str, Any]:
             return [anchor(each) for each in value]
         if not isinstance(value, str | os.PathLike) or value in names:
             return value
-        path = folder / Path(value).expanduser()
+        path = folder / expanded(value)
         return str(path.resolve()) if path.exists() else os.fspath(value)
 
     return values | {key: anchor(values[key]) for key in values.keys() & {"scenarios", "validate_on", "start_from"}}

@@ -12,9 +12,12 @@ from attention_env.envs.batch import Batch
 from attention_env.envs.scoring import Score
 from attention_env.observer import layout
 from attention_env.observer.observation import Observation
+from attention_env.policies.features import OWN_FEATURES
+from attention_env.policies.features.places import LINKS
 from attention_env.policies.protocol import Chooser
-from attention_env.scenario import Scenario
+from attention_env.scenario import Scenario, Spec
 from attention_env.training.hindsight import HINDSIGHT_COLUMNS, Hindsight, look_back
+from attention_env.training.recipe import Recipe
 
 Source = Callable[[np.random.Generator], Scenario]
 WORLDS = 8  # in a troupe
@@ -22,14 +25,23 @@ _USUAL_SLOTS = 32  # with more, there are fewer scenes, so that time and memory 
 _FLOORS = torch.tensor([0.3, 0.3, 1.0, 1e-3, 1.0, 1.0])  # of the columns of hindsight, before their logarithm
 
 
+def kept_bytes(spec: Spec, recipe: Recipe) -> int:
+    """The size of the features that a troupe's rollout keeps."""
+    candidates = spec.slots + (0 if spec.action == "target" else min(recipe.shortlist, spec.scene.cells))
+    frames = recipe.horizon * WORLDS * _scenes_of_a_world(spec, recipe.scenes)
+    return 4 * frames * candidates * (OWN_FEATURES + LINKS * spec.slots)
+
+
+def _scenes_of_a_world(spec: Spec, scenes: int) -> int:
+    return max(min(scenes, scenes * _USUAL_SLOTS**2 // spec.slots**2) // WORLDS, 1)
+
+
 class Troupe:
     """A few batches side by side. Each runs one scenario for one episode, and then draws the next from `source`."""
 
     def __init__(self, source: Source, scenes: int, generator: np.random.Generator) -> None:
         self.source, self.generator = source, generator
-        slots = source(generator).spec.slots
-        scenes = min(scenes, scenes * _USUAL_SLOTS**2 // slots**2)
-        self.each = max(scenes // WORLDS, 1)
+        self.each = _scenes_of_a_world(source(generator).spec, scenes)
         self.size = WORLDS * self.each
         self.batches = [self._new_batch(None) for _ in range(WORLDS)]
         self.spec = self.batches[0].spec

@@ -1,7 +1,7 @@
 """One training run: learning, validation, logs and checkpoints."""
 
+import io
 import math
-import pickle
 import time
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
@@ -9,14 +9,12 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from torch.utils.tensorboard import SummaryWriter
 
 from attention_env.errors import InputError
-from attention_env.output import replacing
 from attention_env.policies.trained import POLICY_FILE
 from attention_env.training.course import Course, Examiner
 from attention_env.training.exporting import read_network, serialise
-from attention_env.training.folder import CHECKPOINT_FILE, run_files, write, write_recipe
+from attention_env.training.folder import CHECKPOINT_FILE, RECIPE_FILE, Log, write, write_run
 from attention_env.training.network import SetNetwork
 from attention_env.training.ppo import Learner
 from attention_env.training.rollout import Troupe
@@ -37,6 +35,7 @@ class Progress:
     best_mse: float = math.inf  # of the policy that is kept
     baseline_mse: float = math.nan  # of the best baseline
     validations: int = 0
+    validated_steps: int = -1  # at the latest of them
 
 
 Reporter = Callable[[Progress], None]
@@ -46,8 +45,9 @@ class Run:
     """Everything that can be refused is refused in making one, before the folder is touched."""
 
     def __init__(self, course: Course, folder: Path, *, resume: bool) -> None:
-        self._began, recipe = time.monotonic(), course.recipe
-        self.course, self.recipe, self.folder, self.progress = course, recipe, folder, Progress()
+        self._began = self._saved = time.monotonic()
+        recipe = self.recipe = course.recipe
+        self.course, self.folder, self.progress = course, folder, Progress()
         torch.manual_seed(recipe.seed)
         self._resumes = resume and (folder / CHECKPOINT_FILE).exists()
         if course.start:
@@ -62,37 +62,31 @@ class Run:
         self.examiner = Examiner(course)
 
     def finish(self, report: Reporter) -> Progress:
-        for path in () if self._resumes else run_files(self.folder):
-            path.unlink()
-        write_recipe(self.folder, self.recipe)
-        with SummaryWriter(str(self.folder), purge_step=self.progress.steps + 1) as self._log:
-            try:
-                self._learn(report)
-            except KeyboardInterrupt:
-                self._save()
-                raise
+        write_run(self.folder, {RECIPE_FILE: self.course.recipe_text.encode()}, afresh=not self._resumes)
+        self._log = Log(self.folder, self.progress.steps + 1)
+        try:
+            self._learn(report)
+        except KeyboardInterrupt:
+            self._save()
+            raise
         return self.progress
 
     def _learn(self, report: Reporter) -> None:
-        rollout, validations = (
-            self.recipe.horizon * sum(troupe.size for troupe in self.troupes),
-            self.recipe.validations,
-        )
-        if not self._resumes:
-            self._validate()
+        rollout = self.recipe.horizon * sum(troupe.size for troupe in self.troupes)
         self._advance(0)
+        unjudged = self.progress.done == 1 and self.progress.validated_steps < self.progress.steps
+        if unjudged or not self.progress.validations:
+            self._validate()
         report(self.progress)
-        saved = time.monotonic()
         while (before := self.progress).done < 1:
             settling = bool(self.course.start) and before.steps < _CRITIC_FIRST * rollout
             readings = self.learner.improve(self.troupes, before.done, critic_only=settling)
             self._advance(rollout)
-            self._record("train", readings)
-            if int(self.progress.done * validations) > int(before.done * validations):
+            self._log.record("train", readings, self.progress.steps)
+            if int(self.progress.done * self.recipe.validations) > int(before.done * self.recipe.validations):
                 self._validate()
-            elif time.monotonic() - saved > _SAVE_EVERY:
+            elif time.monotonic() - self._saved > _SAVE_EVERY:
                 self._save()
-                saved = time.monotonic()
             report(self.progress)
 
     def _advance(self, steps: int) -> None:
@@ -112,31 +106,35 @@ class Run:
             best_mse=min(marks.mse, progress.best_mse),
             baseline_mse=marks.baseline_mse,
             validations=progress.validations + 1,
+            validated_steps=progress.steps,
         )
-        self._record("validation", {"mse": marks.mse, "best_baseline": marks.baseline_mse, "ratio": marks.ratio})
-        self._record("ratio", marks.ratios)
-        self._log.flush()
+        means = {"mse": marks.mse, "best_baseline": marks.baseline_mse, "ratio": marks.ratio}
+        self._log.record("validation", means, progress.steps)
+        self._log.record("ratio", marks.ratios, progress.steps)
         self._save()
 
-    def _record(self, group: str, readings: dict[str, float]) -> None:
-        for name, reading in readings.items():
-            self._log.add_scalar(f"{group}/{name}", reading, self.progress.steps)
-
     def _save(self) -> None:
-        parts = {name: part.state_dict() for name, part in self.learner.parts().items()}
-        with replacing(self.folder / CHECKPOINT_FILE) as partial, partial.open("wb") as file:
-            torch.save({"format": CHECKPOINT_FORMAT, "progress": asdict(self.progress), **parts}, file)
+        saved = {name: part.state_dict() for name, part in self.learner.parts().items()}
+        saved |= {"format": CHECKPOINT_FORMAT, "progress": asdict(self.progress), "inputs": self.course.inputs}
+        torch.save(saved | {"bounds": self.recipe.bounds}, content := io.BytesIO())
+        write(self.folder / CHECKPOINT_FILE, content.getvalue())
+        self._saved = time.monotonic()
 
     def _load(self) -> None:
-        path = self.folder / CHECKPOINT_FILE
         try:
-            saved = torch.load(path, weights_only=True)
+            saved = torch.load(self.folder / CHECKPOINT_FILE, weights_only=True)
             if saved["format"] != CHECKPOINT_FORMAT:
-                raise ValueError(f"its format is {saved['format']}")
+                raise InputError(f"its checkpoint's format is {saved['format']}, not {CHECKPOINT_FORMAT}")
+            if changed := [name for name, mark in self.course.inputs.items() if saved["inputs"].get(name) != mark]:
+                raise InputError(f"{', '.join(changed)} changed after it began")
             for name, part in self.learner.parts().items():
                 part.load_state_dict(saved[name])
             self.progress = Progress(**saved["progress"])
-        except (EOFError, KeyError, OSError, RuntimeError, TypeError, ValueError, pickle.UnpicklingError) as error:
-            advice = f"Start a new run from its best policy, with --start-from {self.folder}"
-            raise InputError(f"{path} cannot be resumed ({error!s:.80}). {advice}") from None
-        self._began -= self.progress.seconds
+            self._began -= self.progress.seconds
+            self._advance(0)
+            if self.progress.done == 1 and saved["bounds"] != self.recipe.bounds:
+                raise InputError("it is already past that many steps or minutes")
+        except Exception as error:  # a damaged file can raise any kind
+            cause = error if isinstance(error, InputError) else f"its {CHECKPOINT_FILE} is damaged"
+            advice = "Begin again with --overwrite, or in another folder with --start-from this one."
+            raise InputError(f"The run cannot be resumed: {cause}. {advice}") from None

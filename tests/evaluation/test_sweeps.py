@@ -1,24 +1,20 @@
 """Several processes, a real cluster, and resuming."""
 
-import json
 import os
 import subprocess
 import sys
-import time
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
+from support import ENVIRONMENT
 
 import attention_env
 from attention_env import compare, load_scenario
 from attention_env.evaluation import IncompleteError, comparison, resuming
 from attention_env.evaluation.sweep import Failure, sweep
 
-ENVIRONMENT = os.environ | {"PYTHONPATH": str(Path(attention_env.__file__).parents[1]), "OMP_NUM_THREADS": "1"}
 MINE = """
 import os, pathlib, time
 import numpy as np
@@ -46,8 +42,8 @@ def noisy(observation):
     return np.random.randint(3)
 
 def stalls(observation):
-    if marker := os.environ.get("STALL_MARKER"):
-        pathlib.Path(marker).touch()
+    if "DOOMED" in os.environ:
+        pathlib.Path(os.environ["TMPDIR"], "stalled").touch()
         time.sleep(600)
     return 1
 """
@@ -160,38 +156,7 @@ def test_workers_end_with_a_parent_that_is_killed():
     )
 
 
-def wait_for(condition):
-    deadline = time.monotonic() + 120
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
-
-
-def test_a_cluster_gives_the_serial_result_though_a_worker_is_killed(home, tmp_path):
-    pytest.importorskip("distributed")
-    (elsewhere := tmp_path / "cluster").mkdir()
-    contact, stalled = elsewhere / "scheduler.json", elsewhere / "stalled"
+def test_a_cluster_gives_the_serial_result_though_a_worker_is_killed(home, failing_cluster):
     arguments = ["world.toml", "walk.csv"], ["mine:stalls", "mine:mine", "rule.toml"]
-    with ExitStack() as stack:
-
-        def start(*words, **variables):
-            local = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
-            command = [sys.executable, "-m", "dask", *words, *local, "--scheduler-file", contact]
-            process = stack.enter_context(subprocess.Popen(command, cwd=elsewhere, env=ENVIRONMENT | variables))
-            stack.callback(process.kill)
-            return process
-
-        start("scheduler", "--port", "0")
-        worker = ("worker", "--nthreads", "1", "--no-nanny", "--local-directory", elsewhere)
-        doomed = start(*worker, STALL_MARKER=str(stalled))
-        wait_for(lambda: contact.exists() and contact.read_text().endswith("}"))
-
-        def replace_the_worker():  # it starts alone, so it is sure to be in the middle of a cell when it dies
-            wait_for(stalled.exists)
-            start(*worker)
-            doomed.kill()
-
-        killing = stack.enter_context(ThreadPoolExecutor(1)).submit(replace_the_worker)
-        results = compare(*arguments, episodes=4, cluster=json.loads(contact.read_text())["address"])
-        killing.result()
+    results = compare(*arguments, episodes=4, cluster=failing_cluster("stalled"))
     assert results.rows == compare(*arguments, episodes=4).rows

@@ -37,7 +37,7 @@ class Features(NamedTuple):
 
 
 def describe(observation: Observation, grid: tuple[int, int], shortlist: int) -> Features:
-    """The observation must be contiguous float32; neither that nor its shapes are checked. `grid` is (columns, rows)."""
+    """Nothing checks that the arrays are contiguous float32 of the right shapes. `grid` is (columns, rows)."""
     scenes, slots = observation.mask.shape
     candidates = slots + min(shortlist, grid[0] * grid[1])
     own = np.zeros((scenes, candidates, OWN_FEATURES), np.float32)
