@@ -14,7 +14,13 @@ with tempfile.TemporaryDirectory() as name:
     programs = folder / "venv" / "bin"
     # With the usual ways to keep caches elsewhere switched off, so that they cannot hide a write to the installation.
     environment = os.environ | {"XDG_CACHE_HOME": str(folder / "cache")}
-    for variable in ("PYTHONPATH", "NUMBA_CACHE_DIR", "PYTHONDONTWRITEBYTECODE", "PYTHONPYCACHEPREFIX"):
+    for variable in (
+        "PYTHONPATH",
+        "NUMBA_CACHE_DIR",
+        "PYTHONDONTWRITEBYTECODE",
+        "PYTHONPYCACHEPREFIX",
+        "ORT_DISABLE_TELEMETRY",
+    ):
         environment.pop(variable, None)
 
     def run(*command, check=True):
@@ -39,6 +45,7 @@ with tempfile.TemporaryDirectory() as name:
     run(command, "track", "clip.mp4", "--policy", "learned")
     assert (folder / "clip-tracks.txt").stat().st_size
     assert "pip install" in run(command, "train", "occluders", "--steps", "9", "--out", "run", check=False).stderr
+    assert not list(folder.glob("cache/**/.onnxruntime")), "ONNX Runtime's telemetry is on."
     changed = sorted({str(path) for path, _ in before ^ installed()})
     assert not changed, f"The commands wrote in the installation: {changed}"
     print("The wheel runs compare, play and track, leaves its folder as it was, and names the extra that train needs.")

@@ -23,6 +23,8 @@ PolicyLike: TypeAlias = Policy | Callable[..., Any] | str | os.PathLike[str]
 BASELINES = ("alternating", "max-uncertainty", "confidence-decay")
 SB3_PREFIX = "sb3:"
 
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # or ONNX Runtime stores a device id and reports its use
+
 HAND_WRITTEN: dict[str, tuple[Callable[..., Policy], type[Settings]]] = {
     **dict.fromkeys(RULES, (PriorityPolicy, PrioritySettings)),
     "lookahead": (LookaheadPolicy, LookaheadSettings),
