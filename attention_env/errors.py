@@ -45,6 +45,9 @@ def in_a_line(error: BaseException) -> str:
 def _place_in_users_code(error: BaseException) -> str:
     """Where the error last passed through code that is neither ours, Python's nor a library's; empty if nowhere."""
     libraries = (str(Path(__file__).parent), *map(sysconfig.get_path, ("purelib", "platlib", "stdlib")))
-    steps = traceback.extract_tb(error.__traceback__)  # compiled and frozen modules give no absolute path
-    own = [step for step in steps if Path(step.filename).is_absolute() and not step.filename.startswith(libraries)]
-    return f"{Path(own[-1].filename).name}, line {own[-1].lineno}" if own else ""
+    for step in reversed(traceback.extract_tb(error.__traceback__)):
+        if step.filename == "<dynamic-code>":  # sent to a worker, which loses the file's name
+            return f"{step.name}, line {step.lineno}"
+        if Path(step.filename).is_absolute() and not step.filename.startswith(libraries):  # compiled code is relative
+            return f"{Path(step.filename).name}, line {step.lineno}"
+    return ""

@@ -23,7 +23,7 @@ def read_archive(path: Path, kind: str) -> dict[str, NDArray[Any]]:
     try:
         with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
             arrays = dict(archive)
-    except (OSError, ValueError, EOFError, zipfile.BadZipFile, zlib.error) as error:
+    except (OSError, ValueError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error) as error:
         raise InputError(f"{path} cannot be read as a saved {kind} ({error}).") from None
     if str(arrays.pop("kind", None)) != kind:
         raise InputError(f"{path} is not a saved {kind}.")

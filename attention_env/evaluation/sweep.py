@@ -1,5 +1,6 @@
 """Running independent tasks here, in several processes or on a Dask cluster."""
 
+import logging
 import os
 import pickle
 import signal
@@ -119,6 +120,7 @@ def _follow_parent(parent: int) -> None:
 def _dask(address: str) -> Iterator[Executor]:
     with needing_extra("cluster"):
         from distributed import Client
+    logging.getLogger("distributed.client").setLevel(logging.CRITICAL)  # it logs a lost scheduler as a traceback
     try:
         client = Client(address, timeout=_CONNECT_TIMEOUT, set_as_default=False)
     except (OSError, ValueError) as error:

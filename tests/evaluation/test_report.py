@@ -32,6 +32,15 @@ def test_results_load_back_and_are_not_overwritten(saved):
         compare("one-straight", out=folder)
 
 
+@pytest.mark.parametrize("offset", [0, 8, 10, 16])  # an entry's signature, flags, compression and checksum
+def test_damaged_results_are_refused(saved, tmp_path, offset):
+    archive = bytearray((saved[0] / "episodes.npz").read_bytes())
+    archive[archive.rindex(b"PK\1\2") + offset] ^= 1
+    (tmp_path / "episodes.npz").write_bytes(archive)
+    with pytest.raises(InputError, match="cannot be read"):
+        Results.load(tmp_path)
+
+
 def test_the_page_is_self_contained_and_names_stay_text(saved):
     folder, results = saved
     page = (folder / "report.html").read_text(encoding="utf-8")

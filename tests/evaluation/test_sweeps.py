@@ -134,7 +134,7 @@ def test_fingerprints_are_the_same_in_another_process(home):
 def test_jobs_give_the_serial_result_and_outlive_a_failure(home):
     arguments = ["world.toml", "walk.csv"], ["mine:mine", "mine:noisy", "rule.toml", "random"]
     serial = compare(*arguments, episodes=4)
-    with pytest.raises(IncompleteError, match="ZeroDivisionError") as caught:
+    with pytest.raises(IncompleteError, match=r"ZeroDivisionError.*, line \d+") as caught:
         compare(arguments[0], [*arguments[1], lambda seen: 1 / 0], episodes=4, jobs=2)
     assert caught.value.results.rows == serial.rows
 
