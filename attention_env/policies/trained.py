@@ -2,6 +2,7 @@
 
 import json
 from functools import cached_property
+from operator import index
 from pathlib import Path
 from typing import Any
 
@@ -80,7 +81,8 @@ class OnnxPolicy(Chooser):
         try:
             return onnxruntime.InferenceSession(self.network, options, providers=["CPUExecutionProvider"])
         except Exception as error:  # its errors share no other base
-            raise InputError(f"it cannot be read as an ONNX model ({error!s:.200})") from None
+            causes = "it is cut short, another kind of file, or too new for this onnxruntime"
+            raise InputError(f"it cannot be read as an ONNX model: {causes}") from error
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_session"}
@@ -95,8 +97,11 @@ def layout_facts() -> dict[str, Any]:
 def read_model(path: Path) -> bytes:
     """An ONNX file, or the best one of a training run's folder."""
     file = path / POLICY_FILE if path.is_dir() else path
+    if path.is_dir() and not file.is_file():
+        inner = min(path.glob(f"*/{POLICY_FILE}"), default=None)
+        raise InputError(f"the folder holds no {POLICY_FILE}" + (f"; did you mean {inner.parent}?" if inner else ""))
     if not file.is_file():
-        raise InputError(f"the folder holds no {POLICY_FILE}" if path.is_dir() else "there is no such file")
+        raise InputError("there is no such file")
     if file.stat().st_size > LARGEST_MODEL:
         raise InputError(f"the file is larger than the limit of {LARGEST_MODEL:,} bytes")
     return file.read_bytes()
@@ -112,7 +117,7 @@ def _checked_facts(session: Any) -> dict[str, Any]:
                 raise InputError(f"its '{name}' is {facts[name]!r}, and this version reads {ours[name]}; {advice}")
         for key, columns in ours["columns"].items():
             _check_columns(key, list(facts["columns"].get(key, ())), columns)
-        if tuple(each.name for each in session.get_inputs()) != INPUTS or facts["network"]["shortlist"] < 1:
+        if tuple(each.name for each in session.get_inputs()) != INPUTS or index(facts["network"]["shortlist"]) < 1:
             raise InputError("its network is not one that `attention-env train` makes")
         kept_columns(facts["network"]["hide"])
     except InputError:

@@ -16,7 +16,7 @@ from attention_env.policies.hiding import kept_columns
 from attention_env.policies.loading import policy_path
 from attention_env.policies.trained import OnnxPolicy, read_model
 from attention_env.scenario import Scenario, Spec, load_scenarios
-from attention_env.settings import naming
+from attention_env.settings import did_you_mean, naming
 from attention_env.training.recipe import Recipe
 from attention_env.training.rollout import kept_bytes
 from attention_env.training.worlds import FAMILIES
@@ -93,6 +93,8 @@ def _fingerprints(scenarios: list[Scenario]) -> dict[str, str]:
 def _sources(names: Sequence[str], changes: dict[str, Any]) -> list[Source]:
     origins: list[Scenario | str] = []
     for name in names:
+        if name.startswith("random-") and name not in FAMILIES:
+            raise InputError(f"No family of random worlds is named '{name}': {did_you_mean(name, list(FAMILIES))}")
         origins += [name] if name in FAMILIES else load_scenarios(name, **changes)
     return [Source(origin, changes) for origin in origins]
 

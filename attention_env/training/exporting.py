@@ -24,6 +24,8 @@ _PREFIX = "network."  # of the weights' names in the model
 
 def serialise(network: SetNetwork, **facts: object) -> bytes:
     """The ONNX model, for any number of scenes, slots and cells. `facts` are stored with it."""
+    if not all(weights.isfinite().all() for weights in network.parameters()):
+        raise InputError("Training has diverged: some weights are not finite. Lower the learning rate.")
     spec = Spec(slots=2)
     blank = {key: torch.zeros(2, *shape) for key, shape in layout.shapes(spec).items()}
     counted = {"own": {1: "candidates"}, "links": {1: "links", 2: "slots"}, "mask": {1: "slots"}}
@@ -64,7 +66,7 @@ def read_network(model: bytes, **changes: object) -> SetNetwork:
             {each.name[len(_PREFIX) :]: torch.tensor(numpy_helper.to_array(each)) for each in stored}
         )
     except (KeyError, TypeError, RuntimeError):
-        raise InputError("its weights do not fit this version's network") from None
+        raise InputError("The weights to start from do not fit this version's network.") from None
     return network
 
 

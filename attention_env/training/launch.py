@@ -111,7 +111,7 @@ def _courses(
     """One for each folder, which has keys of its own. Runs that have not begun take the recipe of one that has."""
     if resume and overwrite:
         raise InputError("Give either --resume or --overwrite.")
-    given = recipe if isinstance(recipe, Recipe) else read_recipe(recipe) if recipe else None
+    given = read_recipe(recipe) if recipe else None
     saved = {}
     for folder in runs:
         refuse_existing(folder / POLICY_FILE, overwrite=True)

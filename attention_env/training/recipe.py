@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
 from attention_env import bundled
 from attention_env.output import expanded
@@ -16,6 +16,7 @@ from attention_env.training.worlds import FAMILIES
 Share = Annotated[float, Field(ge=0, le=1)]
 Amount = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
+Names = Annotated[tuple[str, ...], BeforeValidator(lambda names: [names] if isinstance(names, str) else names)]
 Power = Annotated[float, Field(ge=0.1, le=1)]
 
 
@@ -24,10 +25,10 @@ class Recipe(Settings):
 
     format: Literal[1] = 1
     description: str = ""
-    scenarios: tuple[str, ...] = ()  # names, groups, files or random families; one given twice gets twice the steps
+    scenarios: Names = ()  # names, groups, files or random families; one given twice gets twice the steps
     changes: dict[str, Any] = Field(default_factory=dict)  # to every scenario
-    validate_on: tuple[str, ...] = ()  # by default, the scenarios
-    hide: tuple[str, ...] = ()
+    validate_on: Names = ()  # by default, the scenarios
+    hide: Names = ()
     start_from: str | None = None
     seed: Annotated[int, Field(ge=0, lt=2**63)] = 0
     steps: Annotated[int, Field(ge=1)] | None = None
@@ -71,8 +72,10 @@ def _joined(old: Any, new: Any) -> Any:
     return new
 
 
-def read_recipe(source: str | os.PathLike[str]) -> Recipe:
-    """From a TOML file, or "learned" for the shipped policy's."""
+def read_recipe(source: Recipe | str | os.PathLike[str]) -> Recipe:
+    """From a TOML file, or "learned" for the shipped policy's. The files that it names are made absolute."""
+    if isinstance(source, Recipe):
+        return Recipe(**anchored(dict(source), Path()))
     path = bundled.POLICIES / "learned.toml" if source == "learned" else expanded(source)
     values = read_toml(path)
     with naming(path):

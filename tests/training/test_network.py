@@ -87,6 +87,13 @@ def test_an_exported_network_still_does_without_its_hidden_columns(tmp_path):
         blinkered(observation, (9, 9))
 
 
+def test_a_diverged_network_is_not_exported(tmp_path):
+    torch.nn.init.constant_((network := SetNetwork()).score.bias, torch.nan)
+    with pytest.raises(InputError, match="diverged"):
+        export(network, tmp_path / "policy.onnx")
+    assert not any(tmp_path.iterdir())
+
+
 def test_scores_follow_the_tracks_through_reordering_and_empty_slots(network):
     env, observation = played("plaza")
     order = np.random.default_rng(0).permutation(30)

@@ -53,6 +53,8 @@ def test_a_run_on_a_recording_is_interrupted_kept_safe_and_resumed_from_elsewher
         (["occluders", "--steps", "1"], "already holds a run"),
         (["occluders", "--resume"], "another 'scenarios'"),
         (["ocluders", "--steps", "1", "--overwrite"], "did you mean 'occluders'"),
+        (["random-turn", "--steps", "1", "--overwrite"], "did you mean 'random-turns'"),
+        (["occluders", "--steps", "1", "--overwrite", "--set", "hide=overlab"], "did you mean 'overlap'"),
         (["occluders", "--overwrite"], "--steps or --minutes"),
         (["occluders", "--steps", "1", "--overwrite", "--start-from", "."], "policy that it starts from"),
         (["plaza", "--steps", "1", "--overwrite", "--set", "horizon=1024", "--set", "scenes=9999"], "limit is 8"),
