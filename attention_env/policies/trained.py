@@ -23,7 +23,8 @@ INPUTS = Features._fields[:4]
 METADATA_KEY = "attention_env"
 POLICY_FILE = "policy.onnx"  # in a run's folder
 LARGEST_MODEL = 500_000_000  # bytes
-_CANDIDATES_AT_ONCE = 2048  # more would not fit in the processor's cache
+_WORK_AT_ONCE = 200_000  # pairs of candidates; more would not fit in the processor's cache
+_LAYERS = 100  # a candidate's way through the network takes as much room as this many pairs
 
 
 class OnnxPolicy(Chooser):
@@ -42,7 +43,7 @@ class OnnxPolicy(Chooser):
         if self._kept:
             observation = Observation(**hidden(observation._asdict(), self._kept))
         candidates = self.spec.slots + self._shortlist
-        at_once = max(_CANDIDATES_AT_ONCE // candidates, 1)
+        at_once = max(_WORK_AT_ONCE // (candidates * (candidates + _LAYERS)), 1)
         if len(observation.mask) <= at_once:
             return self._score(observation)
         parts = {}

@@ -4,7 +4,6 @@ import io
 import json
 import os
 import warnings
-from pathlib import Path
 from typing import Any
 
 import onnx
@@ -14,9 +13,10 @@ from torch import Tensor, nn
 
 from attention_env.errors import InputError
 from attention_env.observer import layout
-from attention_env.output import refuse_existing, replacing
+from attention_env.output import expanded, refuse_existing
 from attention_env.policies.trained import INPUTS, METADATA_KEY, OnnxPolicy, layout_facts
 from attention_env.scenario import Spec
+from attention_env.training.folder import write
 from attention_env.training.network import SetNetwork
 
 _PREFIX = "network."  # of the weights' names in the model
@@ -51,9 +51,8 @@ def serialise(network: SetNetwork, **facts: object) -> bytes:
 
 def export(network: SetNetwork, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
     """Write a network as a policy file that runs without torch."""
-    refuse_existing(Path(path), overwrite=overwrite)
-    with replacing(Path(path)) as partial:
-        partial.write_bytes(serialise(network))
+    refuse_existing(path := expanded(path), overwrite=overwrite)
+    write(path, serialise(network))
 
 
 def read_network(model: bytes, **changes: object) -> SetNetwork:
