@@ -14,7 +14,7 @@ from attention_env.observer.layout import Codes
 from attention_env.observer.observation import Observation, observe
 from attention_env.observer.reflex import with_reflex
 from attention_env.observer.state import Belief, belief_of
-from attention_env.observer.update import absorb, absorb_survey, acquire, enrol, forget
+from attention_env.observer.update import absorb, acquire, enrol, forget
 from attention_env.sensing.analytic import announce, look, survey
 from attention_env.sensing.periphery import sense_overlap, sense_saliency
 from attention_env.world.course import advance, begin
@@ -61,10 +61,7 @@ def run(stages: int, scenes: Array, task: Task, state: State, out: Observation, 
             else:
                 look(optics, plan, world, belief.gaze, glimpse)
         if stages & CORRECT:
-            if rules.sees_all:
-                absorb_survey(model, glimpse, belief)
-            else:
-                absorb(model, glimpse, belief)
+            absorb(model, glimpse, rules.sees_all, belief)
             score(rules, model, world, belief.tracks, state.pairs[scene], errors[scene], scores[scene])
             scores[scene].scored = world.clock.frame >= rules.warmup
             scores[scene].truncated = world.clock.frame + 1 >= laws.frames

@@ -118,4 +118,4 @@ def _run(
     elif stage == _AIM:
         aim(model, belief, with_reflex(model, glimpse, belief, action[0, 0]), action[0, 1])
     else:
-        absorb(model, glimpse, belief)
+        absorb(model, glimpse, False, belief)

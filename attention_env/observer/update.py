@@ -28,8 +28,8 @@ def forget(model: Model, scenery: Rows[Rectangle], belief: Belief) -> None:
 
 
 @inline_kernel
-def absorb(model: Model, glimpse: Glimpse, belief: Belief) -> None:
-    """Correct the tracks with the detections of one look, and note what it searched in vain."""
+def absorb(model: Model, glimpse: Glimpse, everywhere: bool, belief: Belief) -> None:
+    """Correct the tracks with the detections of a look, at the gaze or `everywhere`, and note what it missed."""
     unlabelled = False
     for index in range(glimpse.tally.detections):
         detection = glimpse.detections[index]
@@ -41,21 +41,15 @@ def absorb(model: Model, glimpse: Glimpse, belief: Belief) -> None:
         _absorb_unlabelled(model, glimpse, belief)
     gaze = belief.gaze
     on_target = gaze.attended != NOBODY and belief.tracks[gaze.attended].measured
-    if not gaze.wasted and (model.optics.fovea or not on_target):
+    if everywhere:
+        for track in belief.tracks:
+            if track.alive and not track.measured:
+                life.miss(model, True, track)
+    elif not gaze.wasted and (model.optics.fovea or not on_target):
         _note_search(model, glimpse.tally.detections, belief)
 
 
-@kernel
-def absorb_survey(model: Model, glimpse: Glimpse, belief: Belief) -> None:
-    """The same for a look at the whole scene, which misses every track that it does not measure."""
-    belief.gaze.wasted = True  # where the gaze is says nothing
-    absorb(model, glimpse, belief)
-    for track in belief.tracks:
-        if track.alive and not track.measured:
-            life.miss(model, True, track)
-
-
-@kernel
+@inline_kernel
 def acquire(model: Model, glimpse: Glimpse, belief: Belief) -> None:
     """Start tracks from a survey of the whole scene, made before the gaze has looked at this frame."""
     _absorb_unlabelled(model, glimpse, belief)

@@ -31,11 +31,11 @@ def new_page(batch: Observation) -> Observation:
 def columns_of(page: Observation) -> Seen:
     """The same memory, with named columns."""
     return Seen(
-        page.tracks.view(_TRACK_ROW).ravel(),
+        np.frombuffer(page.tracks, _TRACK_ROW),
         page.mask,
-        page.cells.view(_CELL_ROW).ravel(),
-        page.gaze.view(_GAZE_ROW)[0, 0],
-        page.scenery.view(_SCENERY_ROW).ravel(),
+        np.frombuffer(page.cells, _CELL_ROW),
+        np.frombuffer(page.gaze, _GAZE_ROW)[0],
+        np.frombuffer(page.scenery, _SCENERY_ROW),
     )
 
 

@@ -51,7 +51,7 @@ def _look_around(optics: Optics, plan: Plan, world: World, gaze: Gaze, glimpse: 
         keep_nearest(gaze, glimpse)
 
 
-@kernel
+@inline_kernel
 def survey(optics: Optics, world: World, gaze: Gaze, stream: Stream, glimpse: Glimpse) -> None:
     """Detect every visible target at full acuity, wherever the gaze is."""
     _gather(optics, world, gaze, math.inf, glimpse)
