@@ -58,7 +58,7 @@ class Batch:
         )
         self.watched = False  # whether each step keeps its `moment`
         self.moment: Moment | None = None
-        self._shapes = layout.shapes(spec)
+        self._shapes = [(size, *shape) for shape in layout.shapes(spec).values()]
         self._next_task = self._task(scenario)
         # Scenes keep their task until they are reset, so after `set_scenario` there can be several.
         self._cohorts = [(self._next_task, self.all)]
@@ -100,9 +100,8 @@ class Batch:
 
     def blank(self) -> tuple[Observation, Array, Array]:
         """Fresh arrays for a step's observation, its scores and each target's error."""
-        shapes, size = self._shapes.values(), self.size
-        observation = Observation(*[np.empty((size, *shape), np.float32) for shape in shapes])
-        return observation, np.zeros(size, Score.dtype), np.zeros(self.state.pairs.shape)
+        observation = Observation(*[np.empty(shape, np.float32) for shape in self._shapes])
+        return observation, np.zeros(self.size, Score.dtype), np.zeros(self.state.pairs.shape)
 
     def reset(self, out: Observation, scores: Array, errors: Array, scenes: Array | None = None) -> None:
         """Start the next episode of `scenes` (all by default), and write their rows of `out`."""

@@ -52,7 +52,7 @@ class AttentionVectorEnv(Face, VectorEnv[dict[str, Array], Array, Array]):
         self.single_action_space = action_space(self.task_spec)
         self.observation_space = batch_space(self.single_observation_space, num_envs)
         self.action_space = batch_space(self.single_action_space, num_envs)
-        self._started = False
+        self._started, self._all_true = False, np.ones(num_envs, np.bool_)
         self._finished = self.batch.all[:0]  # scenes whose episode has ended and that are not yet reset
 
     def reset(
@@ -79,20 +79,22 @@ class AttentionVectorEnv(Face, VectorEnv[dict[str, Array], Array, Array]):
             raise gym.error.ResetNeeded("Some scenes have no episode running: call reset() first.")
         store_actions(batch.spec, actions, (self.num_envs,), batch.state.actions)
         out, scores, errors = batch.blank()
-        stepped = np.ones(self.num_envs, np.bool_)
+        stepped = self._all_true.copy()
         if len(finished):
             stepped[finished] = False
             batch.reset(out, scores, errors, finished)
         batch.step(out, scores, errors, np.flatnonzero(stepped) if len(finished) else None)
 
-        info = _masked({key: scores[key] for key in INFO_KEYS} | {"errors": errors} | self._truth_info(), stepped)
+        info = {key: scores[key] for key in INFO_KEYS}
+        info["errors"] = errors
+        info.update(self._truth_info())
+        _add_masks(info, stepped)
         truncated = scores["truncated"].copy()
         self._finished = truncated.nonzero()[0]
         if len(self._finished) and self.autoreset_mode is AutoresetMode.SAME_STEP:
-            info |= _masked(
-                {"final_obs": _last_observations(self._observation(out), self._finished), "final_info": dict(info)},
-                truncated,
-            )
+            final = {"final_obs": _last_observations(self._observation(out), self._finished), "final_info": dict(info)}
+            _add_masks(final, truncated.copy())
+            info |= final
             batch.reset(out, scores, errors, self._finished)
             self._finished = batch.all[:0]
         self._show(scores)
@@ -129,8 +131,9 @@ def _mask_keys(*keys: str) -> list[str]:
     return [f"_{key}" for key in keys]
 
 
-def _masked(values: dict[str, Any], mask: Array) -> dict[str, Any]:
-    return values | dict.fromkeys(_mask_keys(*values), mask.copy())
+def _add_masks(info: dict[str, Any], mask: Array) -> None:
+    for key in _mask_keys(*info):
+        info[key] = mask
 
 
 def _last_observations(observation: dict[str, Array], scenes: Array) -> Array:

@@ -6,7 +6,7 @@ import numpy as np
 from gymnasium import spaces
 
 from attention_env.errors import InputError
-from attention_env.jit import Array
+from attention_env.jit import Array, entry_kernel
 from attention_env.scenario import Spec
 
 
@@ -32,13 +32,27 @@ def store_actions(spec: Spec, actions: Any, scenes: tuple[int, ...], out: Array)
         given = np.asarray(actions)
     except ValueError:
         given = np.asarray(None)
-    each = f"each of the {scenes[0]} scenes needs" if scenes else "it must be"
     if spec.action == "point":
         if given.shape != (*scenes, 2) or given.dtype.kind not in "fiu" or not np.abs(given).max() <= 1.0:
-            raise InputError(f"Invalid action {actions!r:.80}: {each} a point (x, y) with both from -1 to 1.")
+            raise _refusal(actions, scenes, "a point (x, y) with both from -1 to 1")
         out[:] = given
     else:
         count = spec.target_actions + spec.region_actions
-        if given.shape != scenes or given.dtype.kind not in "iu" or given.min() < 0 or given.max() >= count:
-            raise InputError(f"Invalid action {actions!r:.80}: {each} a whole number from 0 to {count - 1}.")
-        out[:, 0] = given
+        whole = given.shape == scenes and given.dtype.kind in "iu"
+        if not (whole and _store_indices(np.ascontiguousarray(given, np.int64), count, out)):
+            raise _refusal(actions, scenes, f"a whole number from 0 to {count - 1}")
+
+
+@entry_kernel
+def _store_indices(indices: Array, count: int, out: Array) -> bool:
+    """Returns whether all are in range. NumPy's `min` and `max` would take a fifth of a small batch's step."""
+    valid = True
+    for scene in range(len(indices)):
+        out[scene, 0] = indices[scene]
+        valid &= 0 <= indices[scene] < count
+    return valid
+
+
+def _refusal(actions: Any, scenes: tuple[int, ...], wanted: str) -> InputError:
+    each = f"each of the {scenes[0]} scenes needs" if scenes else "it must be"
+    return InputError(f"Invalid action {actions!r:.80}: {each} {wanted}.")
