@@ -15,7 +15,10 @@ from numpy.typing import NDArray
 
 _MOST_THREADS = 16
 _LEAST_WORK = 2500  # track-frames; a smaller share takes less time than waking a thread
-_HEAD_START = 500  # track-frames that the caller gets through while the others wake
+_HEAD_START = 300  # track-frames that the caller gets through while the others wake
+
+# Another thread's share against the caller's. Cores are seldom equally quick, so it follows who finishes first.
+_pace = 1.0
 
 
 @cache
@@ -53,11 +56,13 @@ def spread(work: Callable[[NDArray[Any]], None], scenes: NDArray[Any], cost: int
     if parts <= 1 or (parts := min(parts, threads or cores())) == 1:
         work(scenes)
         return
-    share = (len(scenes) - _HEAD_START // cost) // parts
+    global _pace
+    share = int((len(scenes) - _HEAD_START // cost) / (parts - 1 + 1 / _pace))
     outcomes: SimpleQueue[Exception | None] = SimpleQueue()
     for number in range(parts - 1):
         _worker(number).put((work, scenes[number * share : (number + 1) * share], outcomes))
     _do(work, scenes[(parts - 1) * share :], outcomes)
+    _pace = min(_pace * 1.01, 2.0) if outcomes.qsize() == parts else max(_pace * 0.98, 0.2)
     for error in [outcomes.get() for _ in range(parts)]:
         if error:
             raise error
