@@ -42,9 +42,18 @@ def assign(options: Rows[Option], count: int, width: int, single_cost: float) ->
     columns: Any = np.empty(width, _COLUMN)
     for column in columns:
         column.row, column.price, column.distance, column.settled = SINGLE, 0.0, math.inf, False
+    first, best, least = 0, SINGLE, single_cost
     for index in range(count):
-        if index == 0 or options[index].row != options[index - 1].row:
-            _place(options, count, index, single_cost, columns)
+        cost = options[index].cost - columns[options[index].column].price
+        best, least = index if cost < least else best, min(cost, least)
+        if index + 1 == count or options[index + 1].row != options[index].row:
+            if best != SINGLE:
+                column = columns[options[best].column]
+                if column.row == SINGLE:  # the usual case, with no path to search for
+                    column.row, column.option = options[best].row, best
+                else:
+                    _place(options, count, first, single_cost, columns)
+            first, best, least = index + 1, SINGLE, single_cost
     return columns
 
 

@@ -2,7 +2,7 @@
 
 import math
 
-from attention_env.jit import Index, Record, Rows, inline_kernel, kernel
+from attention_env.jit import Index, Record, Rows, inline_kernel
 
 FEW = 24  # up to this many discs, trying all of them beats sorting
 
@@ -76,7 +76,7 @@ def rectangle_overlap(box: Rectangle, inset: float, x: float, y: float, radius_x
     return max(across, 0.0) * max(down, 0.0)
 
 
-@kernel
+@inline_kernel
 def chance_clear_of(
     scenery: Rows[Rectangle], hidden_above: float, x: float, y: float, sigma_x: float, sigma_y: float, radius: float
 ) -> float:
@@ -114,7 +114,7 @@ def cell_centre(grid: Grid, cell: int) -> tuple[float, float]:
     return (column + 0.5) * grid.cell_width, (row + 0.5) * grid.cell_height
 
 
-@kernel
+@inline_kernel
 def line_up(discs: Rows[Disc]) -> None:
     """Sort by x for `nearby`. An insertion sort, since the order hardly changes from frame to frame."""
     if len(discs) <= FEW:
@@ -130,18 +130,21 @@ def line_up(discs: Rows[Disc]) -> None:
 
 
 @inline_kernel
-def nearby(discs: Rows[Disc], x: float, reach: float) -> range:
-    """The places, among lined-up discs, of at least all whose centres are within `reach` of `x`."""
+def nearby(discs: Rows[Disc], x: float, reach: float, first: int) -> range:
+    """The places, among lined-up discs, of at least all whose centres are within `reach` of `x`.
+
+    A few discs are never sorted, so a place is then an owner, and only the `first` of them are given.
+    """
     if len(discs) <= FEW:
-        return range(len(discs))
+        return range(first)
     return range(_first_from(discs, x - reach), _first_from(discs, x + reach))
 
 
-@kernel
+@inline_kernel
 def _first_from(discs: Rows[Disc], x: float) -> int:
     first, count = 0, len(discs)
     while count > 1:
         half = count >> 1
         first += half * (discs[first + half - 1].x < x)  # no branch to mispredict
         count -= half
-    return first + (discs[first].x < x)
+    return max(first + (discs[first].x < x), 0)  # spares each use a test for a negative index

@@ -27,6 +27,7 @@ _OPTIONS = {
     "error_model": "numpy",
     "fastmath": {"arcp", "contract", "nnan", "nsz"},  # all but those that mistreat infinity or reorder sums
     "no_cfunc_wrapper": True,
+    "forceinline": False,  # or a kernel would inherit it from its caller
 }
 _machine_code: dict[Any, Any] = {}
 
@@ -72,7 +73,7 @@ def kernel(function: Function) -> Function:
 
 def inline_kernel(function: Function) -> Function:
     """A kernel so small or so hot that the call would cost more than the work."""
-    return cast(Function, register_jitable(**_OPTIONS, forceinline=True)(function))
+    return cast(Function, register_jitable(**_OPTIONS | {"forceinline": True})(function))
 
 
 def bundling_kernel(function: Function) -> Function:
@@ -81,8 +82,8 @@ def bundling_kernel(function: Function) -> Function:
 
 
 def allocating_kernel(function: Function) -> Function:
-    """A kernel that may make arrays."""
-    return cast(Function, register_jitable(**_OPTIONS | {"_nrt": True})(function))
+    """A kernel that may make arrays. It is inlined, so that counts of references cancel out."""
+    return cast(Function, register_jitable(**_OPTIONS | {"_nrt": True, "forceinline": True})(function))
 
 
 def entry_kernel(function: Function) -> Function:

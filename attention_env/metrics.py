@@ -20,7 +20,7 @@ def match(truth: Rows[Disc], estimates: Rows[Disc], cutoff: float) -> Any:
     """GOSPA's pairing (p = 2, α = 2): for each of the lined-up truths, a `Column` whose row is its estimate's owner."""
     options, count = np.empty(len(truth) * len(estimates), OPTION), 0
     for estimate in estimates:
-        for place in nearby(truth, estimate.x, cutoff):
+        for place in nearby(truth, estimate.x, cutoff, len(truth)):
             option = options[count]  # overwritten unless it is kept, which spares a branch
             option.row, option.column = estimate.owner, place
             option.cost = cost = squared(truth[place].x - estimate.x, truth[place].y - estimate.y)

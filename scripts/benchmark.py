@@ -19,16 +19,20 @@ ID = "attention_env/Attention-v0"
 FRAMES = 200
 
 
-def rate(episode, rounds=7):
-    """The median steps per second of `episode`, which returns how many steps it took."""
-    episode()
-    rates = []
-    for _ in range(rounds):
+def rates(episodes, rounds):
+    """(rounds, episodes) steps/s. An episode returns its steps. They take turns, as a machine's pace drifts."""
+
+    def timed(episode):
         start, steps = time.perf_counter(), 0
-        while time.perf_counter() - start < 0.15:
+        while time.perf_counter() - start < 0.1:
             steps += episode()
-        rates.append(steps / (time.perf_counter() - start))
-    return float(np.median(rates))
+        return steps / (time.perf_counter() - start)
+
+    return np.array([[timed(episode) for episode in episodes] for _ in range(1 + rounds)])[1:]
+
+
+def rate(episode):
+    return float(np.median(rates([episode], 5)))
 
 
 def filterpy_loop(targets):
@@ -94,35 +98,36 @@ def writing(scenario, scenes):
     return lambda: scenes * bool([np.full(shape, 0.5, np.float32) for shape in shapes])
 
 
-def show(label, episode, reference, rounds=7):
-    measured = rate(episode, rounds)
-    print(f"  {label:44}{measured:12,.0f} steps/s {measured / reference:8.1f}x", flush=True)
+def beside_filterpy(targets, episodes, rounds):
+    episodes = {f"the filterpy loop, {targets} targets": filterpy_loop(targets)} | episodes
+    measured = rates(episodes.values(), rounds)
+    for label, own in zip(episodes, measured.T, strict=True):
+        low, ratio, high = np.percentile(own / measured[:, 0], [25, 50, 75])
+        print(f"{label:44}{np.median(own):12,.0f} steps/s {ratio:8.1f}x (quartiles {low:.1f}, {high:.1f})", flush=True)
 
 
 def step():
     for targets in (3, 8):
-        reference = rate(filterpy_loop(targets))
-        print(f"{targets} targets: the filterpy loop makes {reference:,.0f} steps/s")
-        show("CartPole-v1 through gym.make", single(gym.make("CartPole-v1"), 2), reference)
-        show("gym.make", single(gym.make(ID, scenario=plain(targets)), targets), reference)
-        show("gym.make_vec, 1,024 scenes", batched(plain(targets), 1024), reference)
-        show("only writing their observations, one core", writing(plain(targets), 1024), reference)
+        episodes = {
+            "  CartPole-v1 through gym.make": single(gym.make("CartPole-v1"), 2),
+            "  gym.make": single(gym.make(ID, scenario=plain(targets)), targets),
+            "  gym.make_vec, 1,024 scenes": batched(plain(targets), 1024),
+            "  only writing their observations, one core": writing(plain(targets), 1024),
+        }
+        beside_filterpy(targets, episodes, rounds=41)
 
 
 def challenge():
-    reference = rate(filterpy_loop(8))
-    print(f"1,024 scenes, against the 8-target filterpy loop ({reference:,.0f} steps/s)")
-    for name in group("challenge"):
-        show(name, batched(name, 1024), reference, rounds=3)
+    beside_filterpy(8, {f"  {name}, 1,024 scenes": batched(name, 1024) for name in group("challenge")}, rounds=11)
 
 
 def scaling():
     print("ns per target and step")
     for scenes in (1, 16, 256, 1024, 16384):
-        print(f"  {scenes:6} scenes of 8 targets {1e9 / 8 / rate(batched(plain(8, frames=50), scenes), 3):8.0f}")
+        print(f"  {scenes:6} scenes of 8 targets {1e9 / 8 / rate(batched(plain(8, frames=50), scenes)):8.0f}")
     kinds = {"plain": {}, "occlusion": {"scene": {"occlusion": True}}, "unlabelled": {"sensor": {"labelled": False}}}
     for kind, changes in kinds.items():
-        costs = {n: 1e9 / n / rate(batched(plain(n, frames=50, **changes), 256), 3) for n in (1, 8, 32, 128, 256)}
+        costs = {n: 1e9 / n / rate(batched(plain(n, frames=50, **changes), 256)) for n in (1, 8, 32, 128, 256)}
         print(f"  256 scenes, {kind:11}", *(f"{n}: {cost:.0f} " for n, cost in costs.items()), flush=True)
 
 
@@ -136,8 +141,8 @@ def policies():
         one = {key: rows[0] for key, rows in observation.items()}
         for name in bundled.names(bundled.POLICIES):
             predict = attention_env.load_policy(name, envs).predict
-            alone = rate(lambda predict=predict, one=one: predict(one)[0].size, 3)
-            together = rate(lambda predict=predict, batch=observation: predict(batch)[0].size, 3)
+            alone = rate(lambda predict=predict, one=one: predict(one)[0].size)
+            together = rate(lambda predict=predict, batch=observation: predict(batch)[0].size)
             print(f"  {scenario:10} {name:20} {1e6 / alone:8.1f} {1e6 / together:8.2f}", flush=True)
 
 

@@ -167,4 +167,4 @@ class Batch:
             shaping_length=_SHAPING_LENGTH * spec.scene.unit,
             sees_all=self.sees_all,
         )
-        return Task(plan, make_model(spec), rules, layout.codes(spec.scene))
+        return Task(plan, make_model(spec), rules)

@@ -10,7 +10,6 @@ from attention_env.glimpse import Glimpse, glimpse_of
 from attention_env.jit import Array, entry_kernel
 from attention_env.observer.forecast import expect, heed_periphery, predict
 from attention_env.observer.gaze import aim
-from attention_env.observer.layout import Codes
 from attention_env.observer.observation import Observation, observe
 from attention_env.observer.reflex import with_reflex
 from attention_env.observer.state import Belief, belief_of
@@ -32,7 +31,6 @@ class Task(NamedTuple):
     plan: Plan
     model: Any  # (1,) Model
     rules: Any  # (1,) Rules
-    codes: Codes
 
 
 class State(NamedTuple):
@@ -88,4 +86,4 @@ def run(stages: int, scenes: Array, task: Task, state: State, out: Observation, 
         if stages & HEED:
             heed_periphery(model, 1.0, glimpse, belief)
         if stages & OBSERVE:
-            observe(model, task.codes, glimpse, belief, out, scene)
+            observe(model, glimpse, belief, out, scene)

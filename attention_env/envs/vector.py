@@ -85,7 +85,7 @@ class AttentionVectorEnv(Face, VectorEnv[dict[str, Array], Array, Array]):
             batch.reset(out, scores, errors, finished)
         batch.step(out, scores, errors, np.flatnonzero(stepped) if len(finished) else None)
 
-        info = {key: scores[key] for key in INFO_KEYS}
+        info: dict[str, Any] = {key: scores[key] for key in INFO_KEYS}
         info["errors"] = errors
         info.update(self._truth_info())
         _add_masks(info, stepped)
@@ -94,7 +94,7 @@ class AttentionVectorEnv(Face, VectorEnv[dict[str, Array], Array, Array]):
         if len(self._finished) and self.autoreset_mode is AutoresetMode.SAME_STEP:
             final = {"final_obs": _last_observations(self._observation(out), self._finished), "final_info": dict(info)}
             _add_masks(final, truncated.copy())
-            info |= final
+            info.update(final)
             batch.reset(out, scores, errors, self._finished)
             self._finished = batch.all[:0]
         self._show(scores)

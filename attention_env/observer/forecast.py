@@ -6,7 +6,7 @@ import numpy as np
 
 from attention_env.geometry import chance_clear_of, fold, line_up, nearby, share_before, squared
 from attention_env.glimpse import Glimpse
-from attention_env.jit import inline_kernel, kernel
+from attention_env.jit import inline_kernel
 from attention_env.observer.state import Belief
 from attention_env.tracking import life
 from attention_env.tracking.state import Model, Track
@@ -65,10 +65,10 @@ def visibility_ahead(model: Model, belief: Belief, track: Track, frames: float) 
     return chance_clear_of(belief.scenery, model.hidden_above, x, y, sigma_x, sigma_y, track.radius)
 
 
-@kernel
+@inline_kernel
 def _chance_clear_of_tracks(model: Model, belief: Belief, slot: int, largest_radius: float) -> float:
     track, chance = belief.tracks[slot], 1.0
-    for place in nearby(belief.footprints, track.x.p, track.radius + largest_radius):
+    for place in nearby(belief.footprints, track.x.p, track.radius + largest_radius, slot):
         front = belief.footprints[place]
         apart = squared(front.x - track.x.p, front.y - track.y.p)
         if (apart < (track.radius + front.radius) ** 2) & (front.owner < slot):

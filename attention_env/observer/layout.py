@@ -1,19 +1,12 @@
-"""The observation's named columns, and how each is scaled into [-1, 1] and back.
+"""The observation's keys and named columns, and a typical value of each, by which `coding` scales it."""
 
-A value `v` is stored as `v / (|v| + typical)`, so that a typical one reads 0.5 and none is ever clipped. Entries of
-a covariance go through a signed square root first. Shares and flags are stored as they are. Positions are measured
-from the scene's centre, and typical lengths are in proportion to the scene.
-"""
-
-from collections.abc import Mapping
-from functools import cache
-from typing import Annotated, Any, NamedTuple, get_type_hints
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 from gymnasium import spaces
 
-from attention_env.jit import Array, Record, entry_kernel, inline_kernel
-from attention_env.scenario import Scene, Spec
+from attention_env.jit import Record
+from attention_env.scenario import Spec
 
 LAYOUT_VERSION = 1
 
@@ -125,28 +118,6 @@ class SceneryRow(Row):
 ROWS: dict[str, type[Row]] = {"tracks": TrackRow, "cells": CellRow, "gaze": GazeRow, "scenery": SceneryRow}
 COLUMNS: dict[str, tuple[str, ...]] = {key: row.dtype.names or () for key, row in ROWS.items()}
 
-ORIGIN, TYPICAL, SQUASHED, ROOTED = range(4)  # the rows of a code table
-_HUGE = np.float32(1e30)  # stands for infinity, which would turn into NaN
-
-
-class Codes(NamedTuple):
-    """A (4, columns) float32 table for each key of the observation."""
-
-    tracks: Array
-    cells: Array
-    gaze: Array
-    scenery: Array
-
-
-class Seen(NamedTuple):
-    """An observation in px and frames, with columns as attributes: `seen.tracks.var_x`."""
-
-    tracks: Any  # (..., slots) TrackRow; an empty slot's values mean nothing
-    mask: Any  # (..., slots) bool
-    cells: Any  # (..., cells) CellRow
-    gaze: Any  # (...) GazeRow
-    scenery: Any  # (..., scenery slots) SceneryRow
-
 
 def shapes(spec: Spec) -> dict[str, tuple[int, ...]]:
     return {
@@ -161,62 +132,3 @@ def shapes(spec: Spec) -> dict[str, tuple[int, ...]]:
 def observation_space(spec: Spec) -> spaces.Dict[Any]:
     lowest = {"mask": 0.0, "cells": 0.0}
     return spaces.Dict({key: spaces.Box(lowest.get(key, -1.0), 1.0, shape) for key, shape in shapes(spec).items()})
-
-
-@cache
-def codes(scene: Scene) -> Codes:
-    return Codes(**{key: _code_table(ROWS[key], scene) for key in ROWS})
-
-
-def _code_table(row: type[Row], scene: Scene) -> Array:
-    hints = get_type_hints(row, include_extras=True)
-    codings: list[Coding] = [hints[name].__metadata__[0] for name in row.dtype.names or ()]
-    return np.array(
-        [
-            [getattr(scene, coding.centre_of) / 2 if coding.centre_of else 0.0 for coding in codings],
-            [(coding.typical or 1.0) * (scene.unit if coding.length else 1.0) for coding in codings],
-            [coding.typical is not None for coding in codings],
-            [coding.root for coding in codings],
-        ],
-        np.float32,
-    )
-
-
-@inline_kernel
-def encode(table: Array, values: Array, columns: int) -> None:
-    """Scale one row in place. `columns` is a constant at each call, so the loop becomes a few vector instructions."""
-    for column in range(columns):
-        value = values[column] - table[ORIGIN, column]
-        size = abs(value)
-        size = size if size < _HUGE else _HUGE
-        root = np.sqrt(size)
-        size = root if table[ROOTED, column] else size
-        values[column] = np.copysign(size / (size * table[SQUASHED, column] + table[TYPICAL, column]), value)
-
-
-@inline_kernel
-def decode_rows(table: Array, coded: Array, plain: Array, columns: int) -> None:
-    """The inverse of `encode`, for (rows, columns) values."""
-    for row in range(len(coded)):
-        for column in range(columns):
-            size = abs(coded[row, column])
-            room = np.float32(1.0) - size * table[SQUASHED, column]
-            size = size * table[TYPICAL, column] / (room if room > np.float32(1e-12) else np.float32(1e-12))
-            size = size * size if table[ROOTED, column] else size
-            plain[row, column] = np.copysign(size, coded[row, column]) + table[ORIGIN, column]
-
-
-@entry_kernel
-def _decode(table: Array, coded: Array, plain: Array) -> None:
-    decode_rows(table, coded, plain, coded.shape[1])
-
-
-def decode(observation: Mapping[str, Array], spec: Spec) -> Seen:
-    """Undo the scaling of a single or batched observation."""
-    rows = {}
-    for key, table in codes(spec.scene)._asdict().items():
-        coded = np.ascontiguousarray(observation[key], np.float32)
-        plain = np.empty_like(coded)
-        _decode(table, coded.reshape(-1, table.shape[1]), plain.reshape(-1, table.shape[1]))
-        rows[key] = plain.view(ROWS[key].dtype)[..., 0].view(np.recarray)
-    return Seen(mask=np.asarray(observation["mask"]) > 0, **rows)

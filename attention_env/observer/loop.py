@@ -13,7 +13,6 @@ from attention_env.observer import layout
 from attention_env.observer.actions import store_actions
 from attention_env.observer.forecast import expect, heed_periphery, predict
 from attention_env.observer.gaze import aim
-from attention_env.observer.layout import Codes
 from attention_env.observer.observation import Observation, observe
 from attention_env.observer.reflex import with_reflex
 from attention_env.observer.state import Belief, belief_of, new_beliefs
@@ -34,7 +33,7 @@ class Observer:
             raise InputError("An Observer takes unlabelled detections: give its Spec sensor={'labelled': False}.")
         if len(scenery) > spec.scenery_slots:
             raise InputError(f"{len(scenery)} pieces of scenery need a Spec with that many 'scenery_slots'.")
-        self.spec, self.model, self._codes = spec, make_model(spec), layout.codes(spec.scene)
+        self.spec, self.model = spec, make_model(spec)
         self.belief = new_beliefs(1, spec)
         self.glimpse = new_glimpses(1, spec.slots, spec.scene.cells, spec.slots)
         self.belief.scenery[0, : len(scenery)] = np.array([tuple(box) for box in scenery], Rectangle.dtype)
@@ -96,13 +95,11 @@ class Observer:
         self.glimpse.tally["detections"] = len(x)
 
     def _run(self, stage: int) -> None:
-        _run(stage, self.model, self._codes, self._dt, self._action, self.belief, self.glimpse, self._out)
+        _run(stage, self.model, self._dt, self._action, self.belief, self.glimpse, self._out)
 
 
 @entry_kernel
-def _run(
-    stage: int, models: Any, codes: Codes, dt: float, action: Array, beliefs: Belief, looks: Glimpse, out: Observation
-) -> None:
+def _run(stage: int, models: Any, dt: float, action: Array, beliefs: Belief, looks: Glimpse, out: Observation) -> None:
     model, belief, glimpse = models[0], belief_of(beliefs, 0), glimpse_of(looks, 0)
     if stage == _FORGET:
         forget(model, belief.scenery, belief)
@@ -114,7 +111,7 @@ def _run(
         expect(model, belief)
     elif stage == _OBSERVE:
         heed_periphery(model, dt, glimpse, belief)
-        observe(model, codes, glimpse, belief, out, 0)
+        observe(model, glimpse, belief, out, 0)
     elif stage == _AIM:
         aim(model, belief, with_reflex(model, glimpse, belief, action[0, 0]), action[0, 1])
     else:

@@ -7,13 +7,13 @@ import numpy as np
 from attention_env.geometry import cell_at
 from attention_env.glimpse import Glimpse
 from attention_env.jit import Array, inline_kernel
+from attention_env.observer.coding import CELL_CODES, GAZE_CODES, SCENERY_CODES, TRACK_CODES, TYPICAL, encode, scale_of
 from attention_env.observer.forecast import visibility_ahead
-from attention_env.observer.layout import COLUMNS, TYPICAL, Codes, GazeRow, TrackRow, encode
+from attention_env.observer.layout import GazeRow, TrackRow
 from attention_env.observer.state import Belief
 from attention_env.tracking.state import Model, Track
 
 _TRACK_ROW, _GAZE_ROW = TrackRow.dtype, GazeRow.dtype
-_TRACK_COLUMNS, _GAZE_COLUMNS, _SCENERY_COLUMNS = (len(COLUMNS[key]) for key in ("tracks", "gaze", "scenery"))
 
 
 class Observation(NamedTuple):
@@ -27,8 +27,8 @@ class Observation(NamedTuple):
 
 
 @inline_kernel
-def observe(model: Model, codes: Codes, glimpse: Glimpse, belief: Belief, out: Observation, scene: int) -> None:
-    values = out.tracks[scene]
+def observe(model: Model, glimpse: Glimpse, belief: Belief, out: Observation, scene: int) -> None:
+    values, scale = out.tracks[scene], scale_of(model)
     rows = values.view(_TRACK_ROW)
     for slot in range(len(belief.tracks)):
         track = belief.tracks[slot]
@@ -38,7 +38,7 @@ def observe(model: Model, codes: Codes, glimpse: Glimpse, belief: Belief, out: O
             rows[slot, 0].pursued = slot == belief.gaze.pursued
     _describe_gaze(model, belief, out.gaze[scene].view(_GAZE_ROW)[0])
 
-    flat, typical, seeing = out.cells[scene].flat, codes.cells[TYPICAL, 1], np.float32(model.periphery)
+    flat, typical, seeing = out.cells[scene].flat, CELL_CODES[TYPICAL, 1], np.float32(model.periphery)
     for cell in range(len(belief.unvisited)):
         flat[2 * cell] = glimpse.saliency[cell] * seeing
         flat[2 * cell + 1] = belief.unvisited[cell] / (belief.unvisited[cell] + typical)
@@ -46,16 +46,16 @@ def observe(model: Model, codes: Codes, glimpse: Glimpse, belief: Belief, out: O
     # Scaling comes last: a vector load of values that were only just stored one by one would stall.
     for slot in range(len(belief.tracks)):
         if belief.tracks[slot].alive:
-            encode(codes.tracks, values[slot], _TRACK_COLUMNS)
+            encode(TRACK_CODES, scale, values[slot])
         else:
-            for column in range(_TRACK_COLUMNS):
+            for column in range(TRACK_CODES.shape[1]):
                 values[slot, column] = 0.0
-    encode(codes.gaze, out.gaze[scene], _GAZE_COLUMNS)
+    encode(GAZE_CODES, scale, out.gaze[scene])
     for piece in range(len(belief.scenery)):
         box, row = belief.scenery[piece], out.scenery[scene, piece]
         row[0], row[1], row[2], row[3] = box.left, box.top, box.right, box.bottom
         if box.right > box.left:
-            encode(codes.scenery, row, _SCENERY_COLUMNS)
+            encode(SCENERY_CODES, scale, row)
 
 
 @inline_kernel

@@ -9,13 +9,15 @@ from pydantic import Field
 from attention_env.geometry import cell_at
 from attention_env.glimpse import NOBODY
 from attention_env.jit import Array, Record, allocating_entry_kernel, inline_kernel, kernel
-from attention_env.observer.layout import Codes, Seen, TrackRow
+from attention_env.observer.coding import Seen
+from attention_env.observer.layout import TrackRow
 from attention_env.observer.observation import Observation
 from attention_env.observer.reflex import search_appeal
 from attention_env.policies.protocol import Chooser
 from attention_env.policies.reading import can_attend, columns_of, count_tracks, new_page, read, worth_searching
 from attention_env.scenario import Spec
 from attention_env.settings import Settings
+from attention_env.tracking.kalman import whittle_index
 from attention_env.tracking.state import Model
 
 RULES = ("alternating", "max-uncertainty", "confidence-decay", "saliency", "saliency-confidence", "whittle")
@@ -74,23 +76,13 @@ def _priority(rule: _Rule, track: TrackRow) -> float:
     if rule.rule == _CONFIDENCE_DECAY:  # Singh 5.1 and 5.3; the longest wait settles a tie
         return 1e-6 * waited - track.confidence
     if rule.rule == _WHITTLE:
-        along_x = _whittle_index(track.since_seen, track.cov_x_vx, track.var_vx, track.process_noise_x, track.var_x)
-        along_y = _whittle_index(track.since_seen, track.cov_y_vy, track.var_vy, track.process_noise_y, track.var_y)
+        along_x = whittle_index(track.since_seen, track.cov_x_vx, track.var_vx, track.process_noise_x, track.var_x)
+        along_y = whittle_index(track.since_seen, track.cov_y_vy, track.var_vy, track.process_noise_y, track.var_y)
         return (along_x + along_y) * track.visibility
     salience = track.saliency + 1e-3  # so that, with a blank map, inhibition alone decides
     if rule.rule == _SALIENCY_CONFIDENCE:  # Singh 5.1 to 5.3
         salience += rule.doubt_weight * (1.0 - track.confidence) + rule.relevance_weight * track.relevance
     return salience * (1.0 - math.exp(-waited / rule.recovery))
-
-
-@inline_kernel
-def _whittle_index(age: float, pv: float, vv: float, q: float, pp: float) -> float:
-    """The price of a look at which taking it now or a frame later is a toss-up.
-
-    For a cost that grows with age and is reset by a look, that is the sum, over the frames since the last look, of
-    today's variance less that frame's. Running the filter backwards gives it in closed form.
-    """
-    return pp + max(age**2 * (pv - age * vv / 3.0 + age**2 * q / 12.0), 0.0)
 
 
 @kernel
@@ -139,9 +131,9 @@ def _choose(rule: _Rule, model: Model, seen: Seen, expected: Array) -> int:
 
 
 @allocating_entry_kernel
-def _choose_all(rules: Any, models: Any, codes: Codes, batch: Observation, choices: Array, scenes: Array) -> None:
+def _choose_all(rules: Any, models: Any, batch: Observation, choices: Array, scenes: Array) -> None:
     page, expected = new_page(batch), np.empty(batch.cells.shape[1])
     seen = columns_of(page)
     for scene in scenes:
-        read(models[0], codes, batch, scene, page)
+        read(models[0], batch, scene, page)
         choices[scene] = _choose(rules[0], models[0], seen, expected)

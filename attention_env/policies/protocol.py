@@ -11,7 +11,7 @@ from attention_env.errors import InputError
 from attention_env.geometry import cell_at, cell_centre, clip
 from attention_env.jit import Array, entry_kernel, specialised
 from attention_env.observer import layout
-from attention_env.observer.layout import decode_rows
+from attention_env.observer.coding import TRACK_CODES, decode_rows, scale_of
 from attention_env.observer.observation import Observation
 from attention_env.scenario import Spec
 from attention_env.threads import spread
@@ -32,8 +32,7 @@ class Chooser(ABC):
 
     def __init__(self, name: str, spec: Spec) -> None:
         self.name, self.spec = name, spec
-        self.model, self.codes = make_model(spec), layout.codes(spec.scene)
-        self._shapes = layout.shapes(spec)
+        self.model, self._shapes = make_model(spec), layout.shapes(spec)
 
     @abstractmethod
     def choose(self, observation: Observation, deterministic: bool) -> Array:
@@ -50,16 +49,16 @@ class Chooser(ABC):
         actions = self.choose(batch, deterministic)
         if self.spec.action in ("region", "point"):
             points = np.empty((len(actions), 2), np.float32)
-            _locate(self.model, self.codes.tracks, batch.tracks, actions, points)
+            _locate(self.model, batch.tracks, actions, points)
             actions = points if self.spec.action == "point" else actions
         return actions[0] if single else actions, None
 
     def _choose_by(
         self, choose_all: Callable[..., None], settings: Array, observation: Observation, cost: int
     ) -> Array:
-        """Run a kernel of (settings, model, codes, observation, choices, scenes). `cost` is as for `spread`."""
+        """Run a kernel of (settings, model, observation, choices, scenes). `cost` is as for `spread`."""
         choices, scenes = np.empty(len(observation.mask), np.int64), np.arange(len(observation.mask))
-        arguments = (settings, self.model, self.codes, observation, choices)
+        arguments = (settings, self.model, observation, choices)
         spread(partial(specialised(choose_all, *arguments, scenes), *arguments), scenes, cost)
         return choices
 
@@ -83,13 +82,14 @@ class Chooser(ABC):
 
 
 @entry_kernel
-def _locate(models: Any, table: Array, tracks: Array, choices: Array, points: Array) -> None:
+def _locate(models: Any, tracks: Array, choices: Array, points: Array) -> None:
     """Turn each choice into a point from -1 to 1, and into the cell under that."""
     model, slots = models[0], tracks.shape[1]
     for scene in range(len(choices)):
         choice = choices[scene]
         if choice < slots:
-            decode_rows(table, tracks[scene, choice : choice + 1], points[scene : scene + 1], 2)  # x and y come first
+            xy = TRACK_CODES[:, :2]  # they come first
+            decode_rows(xy, scale_of(model), tracks[scene, choice : choice + 1], points[scene : scene + 1])
             x, y = float(points[scene, 0]), float(points[scene, 1])
         else:
             x, y = cell_centre(model.grid, choice - slots)

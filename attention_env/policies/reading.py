@@ -6,13 +6,20 @@ import numpy as np
 
 from attention_env.geometry import cell_at, share_before
 from attention_env.jit import Array, allocating_kernel, bundling_kernel, inline_kernel, kernel
-from attention_env.observer.layout import COLUMNS, CellRow, Codes, GazeRow, SceneryRow, Seen, TrackRow, decode_rows
+from attention_env.observer.coding import (
+    CELL_CODES,
+    GAZE_CODES,
+    SCENERY_CODES,
+    TRACK_CODES,
+    Seen,
+    decode_rows,
+    scale_of,
+)
+from attention_env.observer.layout import CellRow, GazeRow, SceneryRow, TrackRow
 from attention_env.observer.observation import Observation
 from attention_env.tracking.state import Model
 
 _TRACK_ROW, _CELL_ROW, _GAZE_ROW, _SCENERY_ROW = TrackRow.dtype, CellRow.dtype, GazeRow.dtype, SceneryRow.dtype
-_TRACK_COLUMNS, _CELL_COLUMNS = len(COLUMNS["tracks"]), len(COLUMNS["cells"])
-_GAZE_COLUMNS, _SCENERY_COLUMNS = len(COLUMNS["gaze"]), len(COLUMNS["scenery"])
 
 
 @allocating_kernel
@@ -20,7 +27,7 @@ def new_page(batch: Observation) -> Observation:
     """Room for one scene's decoded values."""
     return Observation(
         np.empty(batch.cells.shape[1:], np.float32),
-        np.empty((1, _GAZE_COLUMNS), np.float32),
+        np.empty((1, batch.gaze.shape[1]), np.float32),
         np.empty(batch.mask.shape[1], np.float32),
         np.empty(batch.scenery.shape[1:], np.float32),
         np.empty(batch.tracks.shape[1:], np.float32),
@@ -40,12 +47,13 @@ def columns_of(page: Observation) -> Seen:
 
 
 @kernel
-def read(model: Model, codes: Codes, batch: Observation, scene: int, page: Observation) -> None:
-    decode_rows(codes.tracks, batch.tracks[scene], page.tracks, _TRACK_COLUMNS)
-    decode_rows(codes.gaze, batch.gaze[scene : scene + 1], page.gaze, _GAZE_COLUMNS)
-    decode_rows(codes.scenery, batch.scenery[scene], page.scenery, _SCENERY_COLUMNS)
+def read(model: Model, batch: Observation, scene: int, page: Observation) -> None:
+    scale = scale_of(model)
+    decode_rows(TRACK_CODES, scale, batch.tracks[scene], page.tracks)
+    decode_rows(GAZE_CODES, scale, batch.gaze[scene : scene + 1], page.gaze)
+    decode_rows(SCENERY_CODES, scale, batch.scenery[scene], page.scenery)
     if model.searches:
-        decode_rows(codes.cells, batch.cells[scene], page.cells, _CELL_COLUMNS)
+        decode_rows(CELL_CODES, scale, batch.cells[scene], page.cells)
     for slot in range(len(page.mask)):
         page.mask[slot] = batch.mask[scene, slot]
 

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from attention_env.errors import InputError, needing_extra
 from attention_env.observer import layout
+from attention_env.observer.coding import decode
 from attention_env.observer.observation import Observation
 from attention_env.policies.features import Features, describe
 from attention_env.policies.hiding import hidden, kept_columns
@@ -64,7 +65,7 @@ class OnnxPolicy(Chooser):
     def choose(self, observation: Observation, deterministic: bool) -> NDArray[np.int64]:
         (scores, choices), spec = self.scores(observation), self.spec
         if not spec.target_actions:  # a cell or a point cannot reach a track outside the scene
-            tracks = layout.decode(observation._asdict(), spec).tracks
+            tracks = decode(observation._asdict(), spec).tracks
             outside = (tracks.x < 0) | (tracks.x > spec.scene.width) | (tracks.y < 0) | (tracks.y > spec.scene.height)
             scores[:, : spec.slots][outside] = -np.inf
         if not deterministic:

@@ -92,7 +92,7 @@ def _gather(optics: Optics, world: World, gaze: Gaze, reach: float, glimpse: Gli
     glimpse.tally.detections = count
 
 
-@kernel
+@inline_kernel
 def _merged(target: Target, blobs: Rows[Detection], count: int) -> bool:
     """If the target overlaps a blob, move that to their centroid. Its variance then says how far apart they are."""
     for index in range(count):

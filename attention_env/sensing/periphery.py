@@ -25,7 +25,7 @@ def sense_overlap(laws: Laws, world: World, footprints: Rows[Disc], noise: float
             continue
         # Finding the nearest takes no branch, and leaves one square root to take.
         least, radius = math.inf, 1.0
-        for place in nearby(discs, footprint.x, footprint.radius + laws.largest_radius):
+        for place in nearby(discs, footprint.x, footprint.radius + laws.largest_radius, len(discs)):
             disc = discs[place]
             power = squared(disc.x - footprint.x, disc.y - footprint.y) - disc.radius**2
             least, radius = min(power, least), disc.radius if power < least else radius

@@ -60,3 +60,13 @@ def correct(s: Axis, z: float, r: float) -> float:
 def reverse(s: Axis) -> None:
     """Mirror position and velocity at a wall. Gravity keeps its direction."""
     s.v, s.pa, s.va = -s.v, -s.pa, -s.va
+
+
+@inline_kernel
+def whittle_index(age: float, pv: float, vv: float, q: float, pp: float) -> float:
+    """The price of a look at which taking it now or a frame later is a toss-up.
+
+    For a cost that grows with age and is reset by a look, that is the sum, over the frames since the last look, of
+    today's variance less that frame's. Running the filter backwards gives it in closed form.
+    """
+    return pp + max(age**2 * (pv - age * vv / 3.0 + age**2 * q / 12.0), 0.0)

@@ -38,6 +38,7 @@ class Model(Record):
     grid: Grid
     width: float
     height: float
+    unit: float
     bounces: bool
     leaves: bool
     accelerates: bool
@@ -76,6 +77,7 @@ def make_model(spec: Spec) -> Any:
         grid=(*scene.grid, *scene.cell_size, scene.grid[0] / scene.width, scene.grid[1] / scene.height),
         width=scene.width,
         height=scene.height,
+        unit=scene.unit,
         bounces=scene.edge == "bounce",
         leaves=scene.edge == "leave",
         accelerates=accelerates,

@@ -30,7 +30,7 @@ def _hide(laws: Laws, world: World) -> None:
             for box in world.scenery:
                 clear *= 1.0 - rectangle_overlap(box, 0.0, x, y, radius, radius)
         if target.alive and laws.occlusion:
-            for place in nearby(discs, x, radius + laws.largest_radius):
+            for place in nearby(discs, x, radius + laws.largest_radius, index):
                 disc = discs[place]
                 apart = squared(disc.x - x, disc.y - y)
                 if (apart < (radius + disc.radius) ** 2) & (disc.owner < index) and targets[disc.owner].visible:

@@ -90,7 +90,7 @@ def test_nearby_finds_every_disc_in_reach():
         geometry.line_up(discs)
         assert (original[discs.owner] == discs.x).all()
         for x in generator.uniform(-20, 120, 30):
-            assert set(np.flatnonzero(abs(discs.x - x) < 9)) <= set(geometry.nearby(discs, x, 9))
+            assert set(np.flatnonzero(abs(discs.x - x) < 9)) <= set(geometry.nearby(discs, x, 9, count))
 
 
 def test_process_noise_is_white_normal_and_independent_between_targets_and_scenes():

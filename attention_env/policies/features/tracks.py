@@ -9,6 +9,7 @@ from attention_env.geometry import clip, squared
 from attention_env.jit import Array, inline_kernel, kernel
 from attention_env.observer.layout import COLUMNS
 from attention_env.policies.features.view import FAR, View, clearance, put, squash
+from attention_env.tracking.kalman import whittle_index
 
 # Columns that are passed on as they are, but tripled and less their usual value.
 _PASSED_ON = {
@@ -70,7 +71,7 @@ def _errors(track: Any, suspected: float) -> tuple[float, float, float, float]:
     age, variance = track.since_seen, track.var_x + track.var_y
     pv, vv = track.cov_x_vx + track.cov_y_vy, track.var_vx + track.var_vy
     noise = track.process_noise_x + track.process_noise_y
-    whittle = variance + max(age**2 * (pv - age * vv / 3.0 + age**2 * noise / 12.0), 0.0)
+    whittle = whittle_index(age, pv, vv, noise, variance)
     return max(variance, 1e-4), max(variance + 6.0 * pv + 9.0 * vv, 1e-4), max(whittle, 1e-4), max(suspected, 1e-4)
 
 

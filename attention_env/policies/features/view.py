@@ -10,9 +10,9 @@ import numpy as np
 
 from attention_env.geometry import clip
 from attention_env.jit import Array, Record, inline_kernel, kernel
-from attention_env.observer.layout import COLUMNS, ORIGIN, ROOTED, codes, decode_rows
+from attention_env.observer.coding import GAZE_CODES, ROOTED, SCENERY_CODES, TRACK_CODES, decode_rows
+from attention_env.observer.layout import COLUMNS
 from attention_env.observer.observation import Observation
-from attention_env.scenario import Scene
 
 FAR = 1e4  # px: beyond anything that matters, and safe to square
 USUAL_COUNT = 12.0  # tracks
@@ -20,9 +20,7 @@ USUAL_COUNT = 12.0  # tracks
 _KEYS = ("tracks", "gaze", "scenery")
 _TRACK, _GAZE, _BOX = (np.dtype([(name, np.float64) for name in COLUMNS[key]], align=True) for key in _KEYS)
 _TRACK_COLUMNS, _GAZE_COLUMNS, _BOX_COLUMNS = (len(COLUMNS[key]) for key in _KEYS)
-_TRACK_CODES, _GAZE_CODES, _BOX_CODES = _TABLES = [getattr(codes(Scene()), key).copy() for key in _KEYS]
-for _table in _TABLES:
-    _table[ORIGIN] = 0
+_CENTRED = np.float32(1.0), np.float32(0.0), np.float32(0.0)  # the `Scale` of a 500 px scene about its centre
 
 
 class Whole(Record):
@@ -63,9 +61,9 @@ def new_view(slots: int, pieces: int, columns: int, rows: int) -> View:
 
 @kernel
 def read_scene(observation: Observation, scene: int, view: View) -> None:
-    _decode(_TRACK_CODES, observation.tracks[scene], view.plain[0])
-    _decode(_GAZE_CODES, observation.gaze[scene : scene + 1], view.plain[1])
-    _decode(_BOX_CODES, observation.scenery[scene], view.plain[2])
+    _decode(TRACK_CODES, observation.tracks[scene], view.plain[0])
+    _decode(GAZE_CODES, observation.gaze[scene : scene + 1], view.plain[1])
+    _decode(SCENERY_CODES, observation.scenery[scene], view.plain[2])
     whole = view.whole[0]
     whole.count = whole.most_worth = 0.0
     for slot in range(len(view.tracks)):
@@ -80,7 +78,7 @@ def read_scene(observation: Observation, scene: int, view: View) -> None:
 
 @inline_kernel
 def _decode(table: Array, coded: Array, plain: Array) -> None:
-    decode_rows(table, coded, plain, table.shape[1])
+    decode_rows(table, _CENTRED, coded, plain)
     for row in range(len(coded)):
         for column in range(table.shape[1]):
             limit = FAR * FAR if table[ROOTED, column] else FAR

@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 
 from attention_env.jit import Array, allocating_entry_kernel
-from attention_env.observer.layout import Codes
 from attention_env.observer.observation import Observation
 from attention_env.policies.lookahead.prospects import MOST_CELLS, Prospect, survey
 from attention_env.policies.lookahead.route import new_beam, plan
@@ -29,12 +28,12 @@ class LookaheadPolicy(Chooser):
 
 
 @allocating_entry_kernel
-def _choose_all(assumptions: Any, models: Any, codes: Codes, batch: Observation, choices: Array, scenes: Array) -> None:
+def _choose_all(assumptions: Any, models: Any, batch: Observation, choices: Array, scenes: Array) -> None:
     assume, model, most = assumptions[0], models[0], batch.mask.shape[1] + MOST_CELLS
     page, per_cell, prospects = new_page(batch), np.empty(batch.cells.shape[1]), np.zeros(most, _PROSPECT)
     beam, spare, trial = new_beam(assume.width, most), new_beam(assume.width, most), np.empty(most)
     seen = columns_of(page)
     for scene in scenes:
-        read(model, codes, batch, scene, page)
+        read(model, batch, scene, page)
         count = survey(assume, model, seen, per_cell, prospects)
         choices[scene] = plan(assume, model, seen, prospects[:count], beam, spare, trial)

@@ -6,7 +6,8 @@ import numpy as np
 
 from attention_env.geometry import cell_centre, chance_clear_of, disc_overlap, fold, squared
 from attention_env.jit import Array, Record, Rows, inline_kernel, kernel
-from attention_env.observer.layout import Seen, TrackRow
+from attention_env.observer.coding import Seen
+from attention_env.observer.layout import TrackRow
 from attention_env.policies.lookahead.settings import Assumptions
 from attention_env.policies.reading import can_attend, count_tracks, worth_searching
 from attention_env.tracking.state import Model

@@ -7,7 +7,7 @@ import numpy as np
 
 from attention_env.geometry import cell_centre, share_before, squared
 from attention_env.jit import Array, Record, Rows, allocating_kernel, inline_kernel, kernel
-from attention_env.observer.layout import Seen
+from attention_env.observer.coding import Seen
 from attention_env.policies.lookahead.prospects import Prospect
 from attention_env.policies.lookahead.settings import Assumptions
 from attention_env.tracking.state import Model
