@@ -57,7 +57,7 @@ def spread(work: Callable[[NDArray[Any]], None], scenes: NDArray[Any], cost: int
         work(scenes)
         return
     global _pace
-    share = int((len(scenes) - _HEAD_START // cost) / (parts - 1 + 1 / _pace))
+    share = round((len(scenes) - _HEAD_START / cost) / (parts - 1 + 1 / _pace))
     outcomes: SimpleQueue[Exception | None] = SimpleQueue()
     for number in range(parts - 1):
         _worker(number).put((work, scenes[number * share : (number + 1) * share], outcomes))

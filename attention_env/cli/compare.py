@@ -7,6 +7,8 @@ from typing import Annotated, Literal
 
 from cyclopts import Parameter
 
+from attention_env.cli.bars import bar
+
 _UNWRAPPED = 10_000  # columns, for output that goes to a file or a pipe
 
 
@@ -69,7 +71,6 @@ def command(
         The address of a Dask scheduler to use instead.
     """
     from rich.console import Console
-    from rich.progress import MofNCompleteColumn, Progress
 
     from attention_env.evaluation import IncompleteError, compare, tables
     from attention_env.policies import BASELINES
@@ -77,11 +78,8 @@ def command(
 
     flags = {"action": action, "perception": perception, "filter.process_noise": filter_noise}
     changes = parse_changes(settings or (), flags | {"recording.scale": scale, "recording.layout": layout})
-    errors, failure = Console(stderr=True), None
-    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
-    bar = Progress(*columns, console=errors, transient=True, redirect_stdout=False, disable=not errors.is_terminal)
-    with bar, redirect_stdout(sys.stderr):  # what a policy prints must not end up in the JSON
-        task = bar.add_task("Comparing", total=None)
+    failure = None
+    with bar("Comparing") as update, redirect_stdout(sys.stderr):  # what a policy prints must not end up in the JSON
         try:
             results = compare(
                 scenarios,
@@ -95,7 +93,7 @@ def command(
                 overwrite=overwrite,
                 jobs=jobs,
                 cluster=cluster,
-                progress=lambda done, total: bar.update(task, completed=done, total=total),
+                progress=lambda done, total: update(completed=done, total=total),
                 **changes,
             )
         except IncompleteError as error:

@@ -63,7 +63,7 @@ def command(
     from rich.table import Table
     from rich.text import Text
 
-    from attention_env.cli.frame_bar import frame_bar
+    from attention_env.cli.bars import frame_bar
     from attention_env.output import printable
     from attention_env.playback import play
     from attention_env.scenario.changes import parse_changes

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from attention_env.cli.frame_bar import frame_bar
+from attention_env.cli.bars import frame_bar
 
 
 def command(

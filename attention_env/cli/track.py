@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from attention_env.cli.frame_bar import frame_bar
+from attention_env.cli.bars import frame_bar
 
 
 def command(

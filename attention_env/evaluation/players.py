@@ -15,7 +15,7 @@ from attention_env.errors import InputError
 from attention_env.evaluation.references import Reference, greedy_actions
 from attention_env.evaluation.scenes import Scenes, WrappedScenes, Wrapper
 from attention_env.observer.actions import action_space
-from attention_env.observer.layout import observation_space
+from attention_env.observer.layout import flattened, observation_space
 from attention_env.policies import Policy, PolicyLike, load_policy
 from attention_env.policies.custom import FunctionPolicy, checked_answer
 from attention_env.policies.protocol import Chooser
@@ -75,7 +75,7 @@ class Player:
 
         def act() -> Any:
             nonlocal state, starting
-            observation = _flatten(scenes.observation) if self.flattens else scenes.observation
+            observation = flattened(scenes.observation) if self.flattens else scenes.observation
             masks = {"action_masks": scenes.action_masks()} if masked else {}
             starts, starting = np.full(scenes.size, starting), False
             answer = policy.predict(observation, state=state, episode_start=starts, deterministic=True, **masks)
@@ -113,8 +113,3 @@ def _load(source: PolicyLike, scenario: Scenario) -> Policy:
             "Give its name, file or class instead, so that it is loaded for each scenario."
         )
     return policy
-
-
-def _flatten(observation: dict[str, Any]) -> Any:
-    """As `FlattenObservation` does, for a batch."""
-    return np.concatenate([observation[key].reshape(len(observation[key]), -1) for key in sorted(observation)], axis=1)

@@ -5,7 +5,7 @@ from typing import Annotated, Any, NamedTuple
 import numpy as np
 from gymnasium import spaces
 
-from attention_env.jit import Record
+from attention_env.jit import Array, Record
 from attention_env.scenario import Spec
 
 LAYOUT_VERSION = 1
@@ -132,3 +132,9 @@ def shapes(spec: Spec) -> dict[str, tuple[int, ...]]:
 def observation_space(spec: Spec) -> spaces.Dict[Any]:
     lowest = {"mask": 0.0, "cells": 0.0}
     return spaces.Dict({key: spaces.Box(lowest.get(key, -1.0), 1.0, shape) for key, shape in shapes(spec).items()})
+
+
+def flattened(observation: dict[str, Array]) -> Array:
+    """As `FlattenObservation` does, for one scene or a batch."""
+    scenes = observation["mask"].shape[:-1]
+    return np.concatenate([observation[key].reshape(*scenes, -1) for key in sorted(observation)], axis=-1)

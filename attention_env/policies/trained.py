@@ -17,9 +17,9 @@ from attention_env.policies.features import Features, describe
 from attention_env.policies.hiding import hidden, kept_columns
 from attention_env.policies.protocol import Chooser, Policy
 from attention_env.scenario import Spec
-from attention_env.threads import cores, spread
+from attention_env.threads import spread
 
-FORMAT = 2  # of the file, and of the features that its network was trained on
+FORMAT = 1  # of the file, and of the features that its network was trained on
 INPUTS = Features._fields[:4]
 METADATA_KEY = "attention_env"
 POLICY_FILE = "policy.onnx"  # in a run's folder
@@ -49,12 +49,12 @@ class OnnxPolicy(Chooser):
             return self._score(observation)
         parts = {}
 
-        def work(scenes: NDArray[np.int64]) -> None:
-            for start in range(scenes[0], scenes[-1] + 1, at_once):
-                part = slice(start, min(start + at_once, scenes[-1] + 1))
-                parts[start] = self._score(Observation(*[rows[part] for rows in observation]))
+        def work(starts: NDArray[np.int64]) -> None:
+            for start in starts:
+                parts[start] = self._score(Observation(*[rows[start : start + at_once] for rows in observation]))
 
-        spread(work, np.arange(len(observation.mask)), 8 * candidates, cores())
+        # The parts do not depend on the threads, because the network's rounding may depend on a part's size.
+        spread(work, np.arange(0, len(observation.mask), at_once), 8 * candidates * at_once)
         scores, choices = zip(*(parts[start] for start in sorted(parts)), strict=True)
         return np.concatenate(scores), np.concatenate(choices)
 

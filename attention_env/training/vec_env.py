@@ -13,6 +13,7 @@ from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
 
 from attention_env.envs import AttentionVectorEnv
+from attention_env.observer.layout import flattened
 from attention_env.policies.hiding import hidden, kept_columns
 from attention_env.scenario import Scenario, ScenarioLike
 
@@ -112,10 +113,7 @@ class AttentionVecEnv(VecEnv):
 
     def _shown(self, observation: dict[str, NDArray[Any]]) -> Any:
         observation = hidden(observation, self._kept) if self._kept else observation
-        if not self._flattens:
-            return observation
-        scenes = observation["mask"].shape[:-1]
-        return np.concatenate([observation[key].reshape(*scenes, -1) for key in sorted(observation)], axis=-1)
+        return flattened(observation) if self._flattens else observation
 
 
 def _by_scene(info: dict[str, NDArray[Any]]) -> list[dict[str, Any]]:

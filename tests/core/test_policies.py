@@ -8,6 +8,7 @@ from support import STILL, make, make_vec, mse, run, scene
 from attention_env import InputError, bundled, decode, load_policy, load_scenario
 from attention_env.evaluation import score_episodes
 from attention_env.policies import BASELINES
+from attention_env.tracking.kalman import whittle_index
 
 POLICIES = bundled.names(bundled.POLICIES)
 
@@ -69,12 +70,10 @@ def test_the_literal_rule_stares_at_scenery_and_the_fair_one_does_not():
 
 
 def test_the_whittle_index_is_the_sum_over_past_frames():
-    from attention_env.policies.priority import _whittle_index
-
     time, (pp, pv, vv, q) = np.linspace(0, 9, 9001), (0.3, 0.1, 0.2, 0.05)
     variance = pp + 2 * pv * time + vv * time**2 + q * time**3 / 3
     now = (pv + vv * 9 + q * 9**2 / 2, vv + q * 9, q, variance[-1])
-    assert _whittle_index(9, *now) == pytest.approx(variance[-1] + np.trapezoid(variance[-1] - variance, time))
+    assert whittle_index(9, *now) == pytest.approx(variance[-1] + np.trapezoid(variance[-1] - variance, time))
 
 
 @pytest.mark.parametrize(("name", "bound"), [("occluders", 1.0), ("flocks", 0.8), ("saccades", 0.7), ("search", 0.8)])
