@@ -11,6 +11,7 @@ from typing import Annotated, Any, ClassVar, Protocol, TypeVar, cast
 
 import numba
 import numpy as np
+from numba.core import event
 from numba.extending import register_jitable
 from numpy.typing import NDArray
 from platformdirs import user_cache_path
@@ -121,10 +122,24 @@ def _cache_folder() -> Path | None:
         if b"attention_env.jit" in (source := path.read_bytes()):
             digest.update(source)
     folder = Path(numba.config.CACHE_DIR or user_cache_path("attention-env")) / digest.hexdigest()[:16]
-    if not folder.exists():
-        print("attention-env: compiling kernels on first use; this takes a moment, once.", file=sys.stderr)
     try:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError:
         return None
     return folder if os.access(folder, os.W_OK) else None
+
+
+class _Announcer(event.Listener):  # type: ignore[misc]
+    """Says why a process stands still, the first time that one of our kernels is not in the cache."""
+
+    said = False
+
+    def on_start(self, compiling: Any) -> None:
+        if not self.said and str(compiling.data["dispatcher"].py_func.__module__).startswith("attention_env."):
+            self.said = True
+            print("attention-env: compiling kernels on first use, which can take half a minute.", file=sys.stderr)
+
+    def on_end(self, compiling: Any) -> None: ...
+
+
+event.register("numba:compile", _Announcer())

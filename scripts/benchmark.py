@@ -1,8 +1,9 @@
 """Steps per second of the environment, as ratios to a plain filterpy loop timed in the same run.
 
-python scripts/benchmark.py [step] [challenge] [scaling] [policies]
+python scripts/benchmark.py [step] [challenge] [scaling] [policies] [memory]
 """
 
+import resource
 import sys
 import time
 
@@ -132,9 +133,10 @@ def scaling():
 
 
 def policies():
-    print("µs per decision, alone and in a batch of 1,024")
-    for scenario in ("occluders", "plaza"):
-        envs = gym.make_vec(ID, num_envs=1024, scenario=scenario)
+    print("µs per decision, alone and in a batch")
+    tasks = {"occluders": ("occluders", 1024), "plaza": ("plaza", 1024), "256 targets": (plain(256), 64)}
+    for label, (scenario, scenes) in tasks.items():
+        envs = gym.make_vec(ID, num_envs=scenes, scenario=scenario)
         observation, _ = envs.reset(seed=0)
         for _ in range(30):
             observation = envs.step(attention_env.load_policy("max-uncertainty", envs).predict(observation)[0])[0]
@@ -143,10 +145,25 @@ def policies():
             predict = attention_env.load_policy(name, envs).predict
             alone = rate(lambda predict=predict, one=one: predict(one)[0].size)
             together = rate(lambda predict=predict, batch=observation: predict(batch)[0].size)
-            print(f"  {scenario:10} {name:20} {1e6 / alone:8.1f} {1e6 / together:8.2f}", flush=True)
+            print(f"  {label:12} {name:20} {1e6 / alone:8.1f} {1e6 / together:8.2f}", flush=True)
+
+
+def memory():
+    """Run it alone: it reads the process's peak, on Linux."""
+
+    def peak():
+        return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1000
+
+    episode = single(gym.make(ID, scenario="plaza"), 88)
+    for steps in (10_000, 1_000_000):
+        print(f"{sum(episode() for _ in range(steps // FRAMES)):11,} steps of plaza: a peak of {peak():.1f} MB")
+    before = peak()
+    for scenes in (16_384, 163_840):
+        batched(plain(8, frames=5), scenes)
+        print(f"{scenes:11,} scenes of 8 targets: {1000 * (peak() - before) / scenes:.1f} kB a scene")
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (step, challenge, scaling, policies)}
+    parts = {part.__name__: part for part in (step, challenge, scaling, policies, memory)}
     for name in sys.argv[1:] or parts:
         parts[name]()

@@ -160,3 +160,13 @@ def test_set_reaches_any_key():
     scenario = load_scenario("saccades", **parse_changes(texts, {"action": None}))
     assert (scenario.targets[0].speed[:2], scenario.targets[0].count.high) == ((4, 5), 12)
     assert (scenario.score.relevance, scenario.sensor.gaze_speed) == ({"red": 3}, float("inf"))
+
+
+def test_compiling_is_announced_and_then_cached(tmp_path):
+    code = "import attention_env as a; a.decode(a.observer.layout.observation_space(s := a.Spec(slots=1)).sample(), s)"
+    environment = ENVIRONMENT | {"NUMBA_CACHE_DIR": str(tmp_path)}
+    first, second = (
+        subprocess.run([sys.executable, "-c", code], env=environment, capture_output=True, check=True) for _ in range(2)
+    )
+    assert first.stderr.count(b"compiling") == 1
+    assert not second.stderr
