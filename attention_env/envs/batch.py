@@ -1,5 +1,6 @@
 """Many scenes of one scenario, stepped together. Every public environment is a face on this."""
 
+import copy
 import secrets
 from collections.abc import Callable, Sequence
 from functools import cached_property
@@ -46,6 +47,8 @@ class Batch:
         most = MOST_TRACK_SLOTS // (targets + spec.scene.cells // 16)
         if not isinstance(size, int | np.integer) or not 1 <= size <= most:
             raise InputError(f"{size!r} scenes: with {targets} targets, ask for a whole number from 1 to {most:,}.")
+        if threads is not None and not (isinstance(threads, int | np.integer) and threads >= 1):
+            raise InputError(f"threads = {threads!r}: give a whole number from 1, or leave it out to use every core.")
         self.scenario, self.spec, self.size, self.split = scenario, spec, int(size), split
         self.threads, self.sees_all = threads or cores(), sees_all
         self.all = np.arange(size)
@@ -65,6 +68,9 @@ class Batch:
         self._scenarios = np.full(size, scenario, object)
         self._from_pixels = scenario.perception == "pixels"
         self.seed(secrets.randbits(63))
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(copy.deepcopy(state))  # joblib hands over large arrays read-only, and kernels do not check
 
     @cached_property
     def cameras(self) -> "Cameras":

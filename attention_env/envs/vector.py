@@ -88,15 +88,14 @@ class AttentionVectorEnv(Face, VectorEnv[dict[str, Array], Array, Array]):
         info: dict[str, Any] = {key: scores[key] for key in INFO_KEYS}
         info["errors"] = errors
         info.update(self._truth_info())
-        _add_masks(info, stepped)
         truncated = scores["truncated"].copy()
-        self._finished = truncated.nonzero()[0]
+        self._finished, final = truncated.nonzero()[0], {}
         if len(self._finished) and self.autoreset_mode is AutoresetMode.SAME_STEP:
-            final = {"final_obs": _last_observations(self._observation(out), self._finished), "final_info": dict(info)}
-            _add_masks(final, truncated.copy())
-            info.update(final)
+            last, ended = _last_observations(self._observation(out), self._finished), truncated.copy()
+            final = _masked({"final_obs": last, "final_info": _masked(dict(info), ended)}, ended)
             batch.reset(out, scores, errors, self._finished)
             self._finished = batch.all[:0]
+        _masked(info, stepped).update(final)
         self._show(scores)
         return self._observation(out), scores["reward"].copy(), np.zeros(self.num_envs, np.bool_), truncated, info
 
@@ -131,9 +130,11 @@ def _mask_keys(*keys: str) -> list[str]:
     return [f"_{key}" for key in keys]
 
 
-def _add_masks(info: dict[str, Any], mask: Array) -> None:
+def _masked(info: dict[str, Any], mask: Array) -> dict[str, Any]:
+    """`info` itself, with Gymnasium's note of the scenes for which each key holds."""
     for key in _mask_keys(*info):
         info[key] = mask
+    return info
 
 
 def _last_observations(observation: dict[str, Array], scenes: Array) -> Array:

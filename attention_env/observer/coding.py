@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, get_type_hints
 
 import numpy as np
 
+from attention_env.errors import InputError
 from attention_env.jit import Array, entry_kernel, inline_kernel
 from attention_env.observer.layout import ROWS, Coding, Row
 from attention_env.scenario import Scene, Spec
@@ -91,6 +92,8 @@ def _decode(table: Array, scale: Scale, coded: Array, plain: Array) -> None:
 
 def decode(observation: Mapping[str, Array], spec: Spec) -> Seen:
     """Undo the scaling of a single or batched observation."""
+    if not (isinstance(spec, Spec) and isinstance(observation, Mapping) and observation.keys() >= {*_TABLES, "mask"}):
+        raise InputError("decode takes the environment's own observation, with no wrapper on it, and `env.task_spec`.")
     rows, scale = {}, scale_of(spec.scene)
     for key, table in _TABLES.items():
         coded = np.ascontiguousarray(observation[key], np.float32)

@@ -131,7 +131,9 @@ def shapes(spec: Spec) -> dict[str, tuple[int, ...]]:
 
 def observation_space(spec: Spec) -> spaces.Dict[Any]:
     lowest = {"mask": 0.0, "cells": 0.0}
-    return spaces.Dict({key: spaces.Box(lowest.get(key, -1.0), 1.0, shape) for key, shape in shapes(spec).items()})
+    boxes: dict[str, Any] = {key: spaces.Box(lowest.get(key, -1.0), 1.0, shape) for key, shape in shapes(spec).items()}
+    boxes["cells"].grid, boxes["cells"].action = spec.scene.grid, spec.action  # for a network that gets only the spaces
+    return spaces.Dict(boxes)
 
 
 def flattened(observation: dict[str, Array]) -> Array:

@@ -16,14 +16,12 @@ from attention_env.observer.reflex import search_appeal
 from attention_env.policies.protocol import Chooser
 from attention_env.policies.reading import can_attend, columns_of, count_tracks, new_page, read, worth_searching
 from attention_env.scenario import Spec
-from attention_env.settings import Settings
+from attention_env.settings import Amount, Settings
 from attention_env.tracking.kalman import whittle_index
 from attention_env.tracking.state import Model
 
 RULES = ("alternating", "max-uncertainty", "confidence-decay", "saliency", "saliency-confidence", "whittle")
 _ALTERNATING, _MAX_UNCERTAINTY, _CONFIDENCE_DECAY, _SALIENCY, _SALIENCY_CONFIDENCE, _WHITTLE = range(len(RULES))
-
-Amount = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 
 
 class PrioritySettings(Settings):

@@ -46,7 +46,7 @@ class Chooser(ABC):
         deterministic: bool = True,
     ) -> tuple[Any, Any]:
         batch, single = self._as_batch(observation)
-        actions = self.choose(batch, deterministic)
+        actions = self.choose(batch, deterministic) if len(batch.mask) else np.zeros(0, np.int64)
         if self.spec.action in ("region", "point"):
             points = np.empty((len(actions), 2), np.float32)
             _locate(self.model, batch.tracks, actions, points)

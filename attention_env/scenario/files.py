@@ -26,6 +26,8 @@ def load_scenario(source: ScenarioLike, **changes: Any) -> Scenario:
         scenario = _recorded(source, changes.pop("recording") if isinstance(changes.get("recording"), dict) else {})
     else:
         scenario = source if isinstance(source, Scenario) else _described(source)
+    if isinstance(frames := changes.get("frames"), int) and frames <= (scenario.warmup or 0):
+        changes.setdefault("warmup", None)  # too short for the scenario's own, so it gets the usual share
     return scenario.changed(**changes) if changes else scenario
 
 

@@ -6,12 +6,11 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from attention_env.scenario.truth import LONGEST, MOST_SCENERY, MOST_TARGETS
-from attention_env.settings import Settings
+from attention_env.settings import Settings, Share
 
 Action = Literal["target", "region", "both", "point"]
 Positive = Annotated[float, Field(ge=1e-9, le=LONGEST**2)]
 Unlimited = Annotated[float, Field(gt=0)]  # may be `inf`
-Share = Annotated[float, Field(ge=0, le=1)]
 Side = Annotated[int, Field(ge=1, le=32)]
 
 USUAL_SIZE = 500.0  # px; defaults and the observation's scaling are in proportion to this

@@ -10,11 +10,9 @@ from pydantic import BeforeValidator, Field
 from attention_env import bundled
 from attention_env.output import expanded
 from attention_env.scenario import GROUPS
-from attention_env.settings import Settings, naming, read_toml
+from attention_env.settings import Amount, Settings, Share, naming, read_toml
 from attention_env.training.worlds import FAMILIES
 
-Share = Annotated[float, Field(ge=0, le=1)]
-Amount = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 Names = Annotated[tuple[str, ...], BeforeValidator(lambda names: [names] if isinstance(names, str) else names)]
 Power = Annotated[float, Field(ge=0.1, le=1)]

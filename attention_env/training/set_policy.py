@@ -1,6 +1,5 @@
 """The set network as a policy for Stable-Baselines3's PPO and A2C."""
 
-import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -17,8 +16,7 @@ from attention_env.training.network import SetNetwork, masked_mean, spread
 class SetPolicy(MultiInputActorCriticPolicy):
     """`PPO(SetPolicy, AttentionVecEnv("occluders"))`, for the actions "target" and "both". It masks empty slots.
 
-    `policy_kwargs` takes those of `SetNetwork`, and `grid` as (columns, rows) if that is not square.
-    `export(model.policy.network, path)` writes the result as ONNX.
+    `policy_kwargs` takes those of `SetNetwork`. `export(model.policy.network, path)` writes the result as ONNX.
     """
 
     def __init__(
@@ -30,25 +28,22 @@ class SetPolicy(MultiInputActorCriticPolicy):
         width: int = 64,
         shortlist: int = 4,
         hide: Sequence[str] = (),
-        grid: tuple[int, int] | None = None,
         **options: Any,
     ) -> None:
-        if not isinstance(observation_space, spaces.Dict):
-            raise InputError("SetPolicy needs the environment's own observation, not a flattened one.")
-        slots, cells = ((observation_space[key].shape or ())[0] for key in ("mask", "cells"))
-        if not isinstance(action_space, spaces.Discrete) or action_space.n not in (slots, slots + cells):
+        cells: Any = observation_space.get("cells") if isinstance(observation_space, spaces.Dict) else None
+        if not hasattr(cells, "grid"):
+            raise InputError("SetPolicy needs the environment's own observation, not a flattened or stacked one.")
+        if not isinstance(action_space, spaces.Discrete) or cells.action == "region":
             raise InputError("SetPolicy scores tracks and cells: give the environment action='target' or 'both'.")
-        grid = grid or (math.isqrt(cells), math.isqrt(cells))
-        if math.prod(grid) != cells:
-            raise InputError(
-                f"The scene has {cells} cells. Give its grid as policy_kwargs={{'grid': (columns, rows)}}."
-            )
-        self._grid, self._choices, self._searches = grid, int(action_space.n), bool(action_space.n > slots)
-        self._network_settings = width, shortlist, hide
+        self._grid, self._choices, self._searches = cells.grid, int(action_space.n), cells.action == "both"
+        self._network_settings: dict[str, Any] = {"width": width, "shortlist": shortlist, "hide": hide}
         super().__init__(observation_space, action_space, lr_schedule, **options)
 
+    def _get_constructor_parameters(self) -> dict[str, Any]:
+        return super()._get_constructor_parameters() | self._network_settings
+
     def _build(self, lr_schedule: Schedule) -> None:
-        self.network = SetNetwork(*self._network_settings)
+        self.network = SetNetwork(**self._network_settings)
         size = self.network.summary_size
         self.value_net = nn.Sequential(nn.Linear(size, size), nn.ReLU(), nn.Linear(size, 1))  # type: ignore[assignment]
         options: dict[str, Any] = {"lr": lr_schedule(1), **self.optimizer_kwargs}

@@ -101,7 +101,9 @@ class Table:
         else:
             return self.numbers(column, MAX_TIME)
         self.refuse(np.isnan(options[0]), column, f"is not a time. {fix}")
-        self.refuse(options[0] != options[-1], column, f"may have the day or the month first. {fix}")
+        is_dated = not re.match(r"\s*\d+:", str(cells.iloc[0]))
+        doubt = "may have the day or the month first" if is_dated else "may come after the clock started again"
+        self.refuse(options[0] != options[-1], column, f"{doubt}. {fix}")
         return options[0]
 
     def ids(self, column: int) -> tuple[Ints, NDArray[np.object_]]:

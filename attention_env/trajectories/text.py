@@ -119,7 +119,8 @@ def _whole_rows(table: Table, width: int, *, may_shift: bool) -> Table:
     filled = table.cells.notna().to_numpy()
     is_row = np.asarray(filled.any(axis=1))
     for column in range(width, filled.shape[1]):
-        table.refuse(filled[:, column], column, f"is beyond the table's {width} columns. Look for a stray separator.")
+        fix = "Look for a stray separator, or a column with no heading."
+        table.refuse(filled[:, column], column, f"is beyond the table's {width} columns. {fix}")
     if may_shift:
         short = is_row & ~filled[:, width - 1]
         table.refuse(short, width - 1, f"ends a row that needs {width} values. Complete the row, or delete it.")

@@ -6,13 +6,14 @@ import cv2
 import numpy as np
 from pydantic import Field
 
+from attention_env.settings import Share
 from attention_env.vision import features
 from attention_env.vision.arrays import Array, Frame, Map, blur, resize
 from attention_env.vision.camera import Camera, CameraMove
 from attention_env.vision.contrast import stretch
 from attention_env.vision.grouping import MovingObjects, moving_objects
 from attention_env.vision.itti import Itti
-from attention_env.vision.model import Resolution, SaliencyModel, Settings, Share
+from attention_env.vision.model import Resolution, SaliencyModel, Settings
 
 _SPREAD = np.radians(25)  # σ of each component of the mixture
 _DIRECTIONS = np.radians(np.arange(0, 360, 5))

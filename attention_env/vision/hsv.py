@@ -4,10 +4,11 @@ from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 
+from attention_env.settings import Share
 from attention_env.vision import features
 from attention_env.vision.arrays import Array, Frame, Map, blur
 from attention_env.vision.contrast import Normalisation, mean, normalise, stand_out, stretch
-from attention_env.vision.model import SaliencyModel, Settings, Share
+from attention_env.vision.model import SaliencyModel, Settings
 
 
 class HsvSettings(Settings):

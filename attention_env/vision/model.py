@@ -11,7 +11,6 @@ from attention_env.settings import Settings as CheckedSettings
 from attention_env.vision.arrays import Frame, Map, Shape, check_frame, resize, working_shape
 
 Resolution: TypeAlias = Annotated[int, Field(ge=16, le=4096)]  # the model works on about this many pixels, squared
-Share: TypeAlias = Annotated[float, Field(ge=0, le=1)]
 CommaSeparated = BeforeValidator(lambda names: names.split(",") if isinstance(names, str) else names)
 
 

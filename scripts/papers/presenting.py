@@ -18,7 +18,7 @@ from attention_env import InputError
 from attention_env.evaluation.panels import GREY, STYLE
 from attention_env.output import refuse_existing, replacing
 
-BLUE, ORANGE, GREEN, RED, PINK, SKY = "#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9"  # Okabe and Ito
+BLUE, ORANGE, GREEN, RED, PINK = "#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7"  # Okabe and Ito
 _STYLE = STYLE | {"axes.titlesize": 8.5, "xtick.color": GREY, "ytick.color": GREY, "lines.linewidth": 1.1}
 _DPI = 140
 

@@ -2,9 +2,11 @@
 
 import copy
 import pickle
+import tempfile
 import warnings
 
 import gymnasium as gym
+import joblib
 import numpy as np
 import pytest
 from gymnasium.utils.env_checker import check_env
@@ -55,6 +57,7 @@ def test_the_batch_is_a_vector_of_single_environments(mode, name, action):
         for index in np.flatnonzero(their_info.get("_final_obs", [])):
             assert same(info["final_obs"][index], their_info["final_obs"][index])
             assert info["final_info"]["mse"][index] == their_info["final_info"]["mse"][index]
+            np.testing.assert_array_equal(info["final_info"]["_mse"], their_info["final_info"]["_mse"])
         # Resetting one scene early puts the episodes out of step.
         mask = flags[2] | (np.arange(3) == frame - 4)
         if mode is AutoresetMode.DISABLED and mask.any():
@@ -72,7 +75,25 @@ def test_threads_and_batch_size_change_nothing():
     assert same({key: rows[590:] for key, rows in many.items()}, last_observation(10, 1, seed=590))
 
 
-@pytest.mark.parametrize("duplicate", [copy.deepcopy, lambda env: pickle.loads(pickle.dumps(env))])
+@pytest.mark.parametrize("threads", [-1, 0, 2.0, "2"])
+def test_a_bad_number_of_threads_is_refused(threads):
+    with pytest.raises(InputError, match="threads"):
+        make_vec("plaza", 4, threads=threads)
+
+
+def test_a_scenario_can_be_cut_shorter_than_its_warm_up():
+    env = make("occluders", frames=8)
+    env.reset(seed=0)
+    assert [env.step(0)[4]["scored"] for _ in range(8)] == [False] * 2 + [True] * 6
+
+
+def mapped_read_only(env):
+    """As joblib sends it to a worker."""
+    with tempfile.TemporaryDirectory() as folder:
+        return joblib.load(joblib.dump(env, f"{folder}/env")[0], mmap_mode="r")
+
+
+@pytest.mark.parametrize("duplicate", [copy.deepcopy, lambda env: pickle.loads(pickle.dumps(env)), mapped_read_only])
 @pytest.mark.parametrize("scenes", [None, 3])
 def test_a_copy_continues_the_episode_exactly(duplicate, scenes):
     env = make_vec("plaza", scenes, frames=30) if scenes else make("plaza")

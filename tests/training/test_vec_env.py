@@ -78,14 +78,22 @@ def test_a_flat_zip_is_scored_beside_the_baselines_but_only_on_request(tmp_path)
 
 
 def test_a_set_policy_exports_and_acts_alike(tmp_path):
-    env = AttentionVecEnv("search", 16, scene={"grid": (9, 8)})
-    with pytest.raises(InputError, match="grid"):
-        PPO(SetPolicy, env, **ON_POLICY)
-    model = PPO(SetPolicy, env, policy_kwargs={"grid": (9, 8), "width": 16}, seed=0, **ON_POLICY)
+    env = AttentionVecEnv("search", 16, scene={"grid": (16, 4)})
+    settings = {"width": 16, "shortlist": 2, "hide": ["overlap"]}
+    model = PPO(SetPolicy, env, policy_kwargs=settings, seed=0, **ON_POLICY)
+    model.policy.save(tmp_path / "policy.pt")
+    model.save(tmp_path / "model.zip")
+    for loaded in (SetPolicy.load(tmp_path / "policy.pt"), PPO.load(tmp_path / "model.zip").policy):
+        assert loaded.network.settings == settings
     export(model.policy.network, tmp_path / "set.onnx")
     observation = env.reset()
     actions = attention_env.load_policy(tmp_path / "set.onnx", env).predict(observation)[0]
     np.testing.assert_equal(actions, model.predict(observation, deterministic=True)[0])
+
+
+def test_a_set_policy_does_not_take_cells_for_as_many_slots():
+    with pytest.raises(InputError, match="'target' or 'both'"):
+        PPO(SetPolicy, AttentionVecEnv("occluders", 2, slots=64, action="region"), **ON_POLICY)
 
 
 def test_hiding_blanks_the_named_columns_alone():

@@ -110,6 +110,7 @@ SAVED = {
         f"dates as {form}": "time,id,x,y\n" + moments(form)
         for form in ("%d/%m/%Y %X", "%m/%d/%y %I:%M:%S %p", "%d.%m.%Y %X", "%Y/%m/%d %X.%f", "%d %b %Y %X")
     },
+    "ISO dates with AM and PM": "time,id,x,y\n" + moments("%Y-%m-%d %I:%M:%S %p"),
     "day or month first, within a day": "time,id,x,y\n" + lines("01/02/2024 12:00:0{f},{i},{x},{y}"),
     "TrackMate's headings": "FRAME,TRACK_ID,POSITION_X,POSITION_Y\nFrame,Track ID,X,Y\n,,(micron),(micron)\n" + CLEAN,
     "huge frame numbers": HEADER + lines("10000000000000{f},{i},{x},{y}"),
@@ -119,6 +120,34 @@ SAVED = {
 @pytest.mark.parametrize("way", SAVED)
 def test_ways_of_saving(read, way):
     assert_rows(read(SAVED[way]))
+
+
+def timed(form, start, step, count=120):
+    times = pd.date_range(f"2024-01-31 {start}", periods=count, freq=step).strftime(form)
+    return "time,id,x,y\n" + "".join(f"{time},1,{frame},0\n" for frame, time in enumerate(times))
+
+
+@pytest.mark.parametrize(
+    ("form", "start", "step"),
+    [
+        ("%M:%S.%f", "10:59:55", "100ms"),
+        ("%X", "23:00:30", "2min"),
+        ("%H:%M", "23:00", "min"),
+        ("%I:%M", "12:00", "min"),
+        ("%I:%M:%S", "12:59", "s"),
+        ("%I:%M %p", "23:00", "min"),
+        ("%d/%m/%Y %H:%M", "23:00", "min"),
+        ("%X", "00:00", "12min"),
+    ],
+)
+def test_a_clock_that_starts_again_keeps_its_order(read, form, start, step):
+    tracks = read(timed(form, start, step))
+    assert tracks.frame.tolist() == tracks.position[:, 0].tolist() == list(range(120))
+
+
+def test_a_long_run_over_the_hour_may_as_well_be_a_pause(read):
+    with pytest.raises(InputError, match="clock started again"):
+        read(timed("%M:%S", "10:40", "20s"))
 
 
 @pytest.mark.parametrize("note", ["Doe, J", "1,2"])
@@ -168,7 +197,7 @@ REFUSED = {
     "line 1, column 2: 'nan'": "0 nan nan nan\n1 1 2 2\n",
     "line 2, column 'frame': an empty cell": "name,frame,x,y\nann,,,\nann,1,1,1\n",
     "line 3.*the day or the month first": "time,id,x,y\n01/02/2024 23:59:59,1,1,1\n02/02/2024 00:00:00,1,1,1\n",
-    "line 2.*12:00' is not a time": "time,id,x,y\n31/01/2024 12:00,1,1,1\n",
+    "line 2.*noon' is not a time": "time,id,x,y\n31/01/2024 12:00 noon,1,1,1\n",
     "line 3, column 'speed'.*needs 5 values": "frame id x y speed\n0 1 1 1 1\n1 1 1 1\n",
     "line 2 and line 4: duplicate rows put id '1'": HEADER + "0,1,1,1\n1,1,1,1\n0,1.0,2,2\n",
     "'1,234' has a comma that may mark": HEADER + '0,1,"1,234",5\n',
