@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from attention_env.geometry import squared
-from attention_env.jit import Record, bundling_kernel, kernel
+from attention_env.jit import Record, kernel, pasted_kernel
 
 NOBODY = -1
 SPARE_DETECTIONS = 32  # room for clutter
@@ -80,7 +80,7 @@ def new_glimpses(scenes: int, slots: int, cells: int, detections: int) -> Glimps
     )
 
 
-@bundling_kernel
+@pasted_kernel
 def glimpse_of(batch: Glimpse, scene: int) -> Glimpse:
     return Glimpse(
         batch.tally[scene], batch.detections[scene], batch.notices[scene], batch.overlap[scene], batch.saliency[scene]

@@ -77,8 +77,8 @@ def inline_kernel(function: Function) -> Function:
     return cast(Function, register_jitable(**_OPTIONS | {"forceinline": True})(function))
 
 
-def bundling_kernel(function: Function) -> Function:
-    """A kernel that gathers records into a tuple. Numba cannot return those, so it is pasted into its caller."""
+def pasted_kernel(function: Function) -> Function:
+    """Pasted into its caller before compiling, so that it can return a tuple of records, or see constant arguments."""
     return cast(Function, register_jitable(**_OPTIONS | {"_nrt": True}, inline="always")(function))
 
 

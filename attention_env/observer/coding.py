@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, get_type_hints
 import numpy as np
 
 from attention_env.errors import InputError
-from attention_env.jit import Array, entry_kernel, inline_kernel
+from attention_env.jit import Array, entry_kernel, inline_kernel, pasted_kernel
 from attention_env.observer.layout import ROWS, Coding, Row
 from attention_env.scenario import Scene, Spec
 from attention_env.tracking.state import Model
@@ -52,7 +52,7 @@ def scale_of(scene: Scene | Model) -> Scale:
     return np.float32(scene.unit), np.float32(0.5 * scene.width), np.float32(0.5 * scene.height)
 
 
-@inline_kernel
+@pasted_kernel
 def encode(table: Array, scale: Scale, values: Array) -> None:
     """Scale one row in place."""
     for column in range(table.shape[1]):

@@ -6,7 +6,7 @@ import numpy as np
 
 from attention_env.geometry import Disc, Rectangle
 from attention_env.glimpse import Gaze
-from attention_env.jit import Record, bundling_kernel
+from attention_env.jit import Record, pasted_kernel
 from attention_env.scenario import Spec
 from attention_env.tracking.state import Track
 
@@ -39,7 +39,7 @@ def new_beliefs(scenes: int, spec: Spec) -> Belief:
     )
 
 
-@bundling_kernel
+@pasted_kernel
 def belief_of(batch: Belief, scene: int) -> Belief:
     return Belief(
         batch.memory[scene],

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from attention_env.geometry import cell_at, share_before
-from attention_env.jit import Array, allocating_kernel, bundling_kernel, inline_kernel, kernel
+from attention_env.jit import Array, allocating_kernel, inline_kernel, kernel, pasted_kernel
 from attention_env.observer.coding import (
     CELL_CODES,
     GAZE_CODES,
@@ -34,7 +34,7 @@ def new_page(batch: Observation) -> Observation:
     )
 
 
-@bundling_kernel
+@pasted_kernel
 def columns_of(page: Observation) -> Seen:
     """The same memory, with named columns."""
     return Seen(

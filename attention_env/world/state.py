@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from attention_env.geometry import Disc, Rectangle
-from attention_env.jit import Record, bundling_kernel
+from attention_env.jit import Record, pasted_kernel
 
 NEVER = 2**40  # a frame that no episode reaches
 ALONE = -1
@@ -182,6 +182,6 @@ def new_worlds(scenes: int, targets: int, scenery_slots: int) -> World:
     )
 
 
-@bundling_kernel
+@pasted_kernel
 def world_of(batch: World, scene: int) -> World:
     return World(batch.clock[scene], batch.targets[scene], batch.discs[scene], batch.scenery[scene])
