@@ -58,11 +58,16 @@ def encode(table: Array, scale: Scale, values: Array) -> None:
     for column in range(table.shape[1]):
         origin, typical = _origin_and_typical(table, scale, column)
         value = values[column] - origin
-        size = abs(value)
-        size = size if size < _HUGE else _HUGE
-        root = np.sqrt(size)
-        size = root if table[ROOTED, column] else size
-        values[column] = np.copysign(size / (size * table[SQUASHED, column] + typical), value)
+        size = _squashed(abs(value), table[ROOTED, column], table[SQUASHED, column], typical)
+        values[column] = np.copysign(size, value)
+
+
+@inline_kernel
+def _squashed(size: Any, rooted: Any, squashed: Any, typical: Any) -> Any:
+    size = size if size < _HUGE else _HUGE
+    root = np.sqrt(size)
+    size = root if rooted else size
+    return size / (size * squashed + typical)
 
 
 @inline_kernel
