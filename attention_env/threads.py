@@ -4,6 +4,7 @@ The kernels are serial and release the GIL. Numba's own parallel loops would kil
 an executor's futures cost a tenth of a whole step of 1,024 scenes.
 """
 
+import math
 import os
 from collections.abc import Callable
 from functools import cache
@@ -14,8 +15,8 @@ from typing import Any
 from numpy.typing import NDArray
 
 _MOST_THREADS = 16
-_LEAST_WORK = 2500  # track-frames; a smaller share takes less time than waking a thread
-_HEAD_START = 300  # track-frames that the caller gets through while the others wake
+_HAND_OVER = 250  # track-frames that it costs to bring in one more thread
+_HEAD_START = 200  # track-frames that the caller gets through while the others wake
 
 # Another thread's share against the caller's. Cores are seldom equally quick, so it follows who finishes first.
 _pace = 1.0
@@ -52,7 +53,7 @@ def cores() -> int:
 
 def spread(work: Callable[[NDArray[Any]], None], scenes: NDArray[Any], cost: int, threads: int | None = None) -> None:
     """Call `work` on parts of `scenes`, on up to `threads` threads. `cost` is a scene's work in track-frames."""
-    parts = min(_MOST_THREADS, len(scenes), len(scenes) * cost // _LEAST_WORK)
+    parts = min(_MOST_THREADS, len(scenes), math.isqrt(len(scenes) * cost // _HAND_OVER))  # the least total time
     if parts <= 1 or (parts := min(parts, threads or cores())) == 1:
         work(scenes)
         return
