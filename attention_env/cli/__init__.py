@@ -48,6 +48,7 @@ def _run(arguments: Sequence[str] | None) -> None:
         name="attention-env",
         help="Decide where to look: simulate, compare, watch and train attention policies.",
         version=__version__,
+        help_format="plaintext",  # loading the Markdown parser would take a fifth of the time
         default_parameter=Parameter(negative=()),
         suppress_keyboard_interrupt=False,
     )
