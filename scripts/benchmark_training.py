@@ -1,6 +1,6 @@
-"""Time the Stable-Baselines3 adapter, the shipped policy's decisions, and training. It takes about six minutes.
+"""Time the Stable-Baselines3 adapter and training. It takes about six minutes.
 
-python scripts/benchmark_training.py [adapter] [decisions] [learning]
+python scripts/benchmark_training.py [adapter] [learning]
 """
 
 import tempfile
@@ -21,8 +21,8 @@ from attention_env.training import AttentionVecEnv, Recipe, train
 ID, SCENARIO, MINUTES, SEEDS = "attention_env/Attention-v0", "occluders", 1, (0, 1, 2)
 
 
-def main(*parts: Literal["adapter", "decisions", "learning"]) -> None:
-    """Print the tables of docs/training.md; by default, all three."""
+def main(*parts: Literal["adapter", "learning"]) -> None:
+    """Print the tables of docs/training.md; by default, both."""
     score_episodes(SCENARIO, "learned", 1)  # compiles the kernels, if this is their first use
     for part in parts or PARTS:
         PARTS[part]()
@@ -45,20 +45,6 @@ def step_rate(env):
     frames, actions = attention_env.load_scenario(SCENARIO).frames, np.zeros(env.num_envs, int)
     env.reset()
     return frames * env.num_envs / seconds_each(lambda: [env.step(actions + frame % 8)[1] for frame in range(frames)])
-
-
-def decisions():
-    """µs a scene, on observations from 20 frames into an episode."""
-    heading("Tracks", "One scene", "In a batch of 1,024", "Loading, ms")
-    scenario = attention_env.load_scenario(SCENARIO)
-    for count in (3, 8, 24, 256):
-        env = gym.make_vec(ID, 1024, scenario=scenario.changed(targets=[scenario.targets[0].changed(count=count)]))
-        load = partial(attention_env.load_policy, "learned", env)
-        env.reset(seed=0)
-        batch = [env.step(np.full(1024, frame % count))[0] for frame in range(20)][-1]
-        one, many = (partial(load().predict, each) for each in ({key: rows[0] for key, rows in batch.items()}, batch))
-        times = seconds_each(one) * 1e6, seconds_each(many) * 1e6 / 1024, seconds_each(load) * 1e3
-        line(count, *(f"{each:.1f}" for each in times))
 
 
 def seconds_each(work):
@@ -118,7 +104,7 @@ def line(*cells):
     print("|", " | ".join(map(str, cells)), "|", flush=True)
 
 
-PARTS = {"adapter": adapter, "decisions": decisions, "learning": learning}
+PARTS = {"adapter": adapter, "learning": learning}
 
 if __name__ == "__main__":
     run(main)
