@@ -1,8 +1,8 @@
 from . import scenario as scenario
 from . import training as training
 from . import vision as vision
+from .common.errors import InputError as InputError
 from .envs.film import film as film
-from .errors import InputError as InputError
 from .evaluation import Results as Results
 from .evaluation import Rollout as Rollout
 from .evaluation import Wrapped as Wrapped

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from attention_env.geometry import squared
-from attention_env.jit import Record, kernel, pasted_kernel
+from attention_env.numerics.geometry import squared
+from attention_env.numerics.jit import Record, kernel, pasted_kernel
 
 NOBODY = -1
 SPARE_DETECTIONS = 32  # room for clutter

@@ -13,7 +13,7 @@ from filterpy.common import Q_discrete_white_noise
 from filterpy.kalman import KalmanFilter
 
 import attention_env
-from attention_env import bundled
+from attention_env.common import bundled
 from attention_env.scenario import Scenario, Targets, group
 
 ID = "attention_env/Attention-v0"

@@ -1,7 +1,7 @@
 """Print the tables of docs/results.md: every hand-written policy on the test split, 512 paired episodes."""
 
 import attention_env
-from attention_env import bundled
+from attention_env.common import bundled
 from attention_env.policies import BASELINES
 
 RIVALS = [name for name in bundled.names(bundled.POLICIES) if name not in (*BASELINES, "learned")]

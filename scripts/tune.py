@@ -11,7 +11,7 @@ import tomllib
 import tomli_w
 
 import attention_env
-from attention_env import bundled
+from attention_env.common import bundled
 from attention_env.evaluation import score_episodes
 from attention_env.policies.priority import RULES
 from attention_env.scenario import load_scenarios

@@ -8,7 +8,7 @@ import gymnasium as gym
 import numpy as np
 
 import attention_env
-from attention_env import bundled
+from attention_env.common import bundled
 from attention_env.scenario import Scenario
 
 ID = "attention_env/Attention-v0"

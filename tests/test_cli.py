@@ -11,8 +11,9 @@ from pathlib import Path
 import pytest
 
 import attention_env
-from attention_env import bundled, compare, load_scenario
+from attention_env import compare, load_scenario
 from attention_env.cli import main
+from attention_env.common import bundled
 from attention_env.scenario.changes import parse_changes
 
 POLICIES = """

@@ -3,7 +3,7 @@
 import pytest
 
 from attention_env.cli import main
-from attention_env.output import replacing
+from attention_env.common.output import replacing
 
 POLICIES = """
 import sys

@@ -11,8 +11,8 @@ from typing import NoReturn
 from cyclopts import App, Parameter
 
 from attention_env import __version__
-from attention_env.errors import in_a_line, is_foreseen
-from attention_env.output import printable
+from attention_env.common.errors import in_a_line, is_foreseen
+from attention_env.common.output import printable
 
 COMMANDS = (
     "compare",

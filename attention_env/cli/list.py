@@ -6,7 +6,7 @@ def command() -> None:
     from rich.console import Console
     from rich.table import Column, Table
 
-    from attention_env.bundled import catalogue
+    from attention_env.common.bundled import catalogue
 
     sections = catalogue()
     width = max(len(name) for entries in sections.values() for name in entries)

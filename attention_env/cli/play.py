@@ -64,7 +64,7 @@ def command(
     from rich.text import Text
 
     from attention_env.cli.bars import frame_bar
-    from attention_env.output import printable
+    from attention_env.common.output import printable
     from attention_env.playback import play
     from attention_env.scenario.changes import parse_changes
 

@@ -47,10 +47,10 @@ def command(
     overwrite
         Replace existing results.
     """
-    from attention_env.errors import InputError
+    from attention_env.common.errors import InputError
+    from attention_env.common.output import expanded, printable
+    from attention_env.common.settings import parse_assignment
     from attention_env.media import open_frames
-    from attention_env.output import expanded, printable
-    from attention_env.settings import parse_assignment
     from attention_env.vision import saliency_model
     from attention_env.vision.run import run_saliency
 

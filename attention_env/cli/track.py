@@ -41,10 +41,10 @@ def command(
     overwrite
         Replace existing results.
     """
-    from attention_env.errors import InputError
+    from attention_env.common.errors import InputError
+    from attention_env.common.output import expanded, printable
     from attention_env.live.run import track_frames
     from attention_env.media import open_frames
-    from attention_env.output import expanded, printable
 
     if video and no_video:
         raise InputError("Give either --video or --no-video, not both.")

@@ -53,7 +53,7 @@ def command(
     cluster
         The address of a Dask scheduler to train them on instead.
     """
-    from attention_env.errors import InputError, needing_extra
+    from attention_env.common.errors import InputError, needing_extra
     from attention_env.evaluation.sweep import Failure
     from attention_env.scenario.changes import parse_changes
 

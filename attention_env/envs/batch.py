@@ -8,19 +8,19 @@ from typing import TYPE_CHECKING, Any, get_args
 
 import numpy as np
 
+from attention_env.common.errors import InputError
 from attention_env.envs import frame
 from attention_env.envs.frame import State, Task
 from attention_env.envs.moment import Moment, capture, copy_records
 from attention_env.envs.scoring import REWARDS, Pairing, Rules, Score
-from attention_env.errors import InputError
 from attention_env.glimpse import new_glimpses
-from attention_env.jit import Array, specialised
+from attention_env.numerics.jit import Array, specialised
+from attention_env.numerics.threads import cores, spread
 from attention_env.observer import layout
 from attention_env.observer.actions import action_masks
 from attention_env.observer.observation import Observation
 from attention_env.observer.state import new_beliefs
 from attention_env.scenario import Scenario, ScenarioLike, Split, load_scenario
-from attention_env.threads import cores, spread
 from attention_env.tracking.state import make_model
 from attention_env.world.planning import make_plan
 from attention_env.world.state import new_worlds
@@ -98,6 +98,9 @@ class Batch:
         if scenario.most_targets > (room := self.state.pairs.shape[1]):
             raise InputError(f"This environment has room for {room} targets. Make it with more `slots`.")
         self._next_task, self.scenario, self.spec = self._task(scenario), scenario, scenario.spec
+
+    def running_scenarios(self) -> list[tuple[Scenario, Array]]:
+        return [(self._scenarios[scenes[0]], scenes) for _, scenes in self._cohorts]
 
     @property
     def frames(self) -> int:

@@ -6,10 +6,10 @@ import gymnasium as gym
 import numpy as np
 from gymnasium import spaces
 
+from attention_env.common.errors import InputError
 from attention_env.envs.batch import Batch
 from attention_env.envs.scoring import Score
-from attention_env.errors import InputError
-from attention_env.jit import Array
+from attention_env.numerics.jit import Array
 from attention_env.observer import layout
 from attention_env.scenario import Scenario, ScenarioLike, Spec
 
@@ -46,6 +46,11 @@ class Face:
     def task_spec(self) -> Spec:
         """What a policy may know. (`spec` is Gymnasium's own record of how the environment was made.)"""
         return self.batch.spec
+
+    @property
+    def running_scenarios(self) -> list[tuple[Scenario, Array]]:
+        """Each scenario that is being played, with its scenes. A change waits for each scene's next reset."""
+        return self.batch.running_scenarios()
 
     def set_scenario(self, scenario: ScenarioLike) -> None:
         """Use another scenario from the next reset on, as in a curriculum. The spaces stay as they are."""

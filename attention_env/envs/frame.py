@@ -4,10 +4,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from attention_env.draws import Stream
 from attention_env.envs.scoring import score
 from attention_env.glimpse import Glimpse, glimpse_of
-from attention_env.jit import Array, entry_kernel
+from attention_env.numerics.jit import Array, entry_kernel
+from attention_env.numerics.rng import Stream
 from attention_env.observer.forecast import expect, heed_periphery, predict
 from attention_env.observer.gaze import aim
 from attention_env.observer.observation import Observation, observe

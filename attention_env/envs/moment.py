@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from attention_env.envs.frame import State
-from attention_env.jit import Array
+from attention_env.numerics.jit import Array
 from attention_env.scenario import Scenario
 from attention_env.world.painting import Painter, Shot, Stage
 

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from attention_env.assignment import SINGLE
-from attention_env.geometry import Disc, squared
-from attention_env.jit import Array, Record, Rows, allocating_kernel, inline_kernel
-from attention_env.metrics import match, nees
+from attention_env.numerics.assignment import SINGLE
+from attention_env.numerics.geometry import Disc, squared
+from attention_env.numerics.jit import Array, Record, Rows, allocating_kernel, inline_kernel
+from attention_env.numerics.metrics import match, nees
 from attention_env.tracking.state import Model, Track
 from attention_env.world.state import World
 

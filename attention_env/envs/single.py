@@ -8,7 +8,7 @@ import numpy as np
 
 from attention_env.envs.batch import Batch
 from attention_env.envs.face import INFO_KEYS, RENDER_METADATA, Face
-from attention_env.jit import Array
+from attention_env.numerics.jit import Array
 from attention_env.observer import actions
 from attention_env.scenario import ScenarioLike, Split, load_scenario
 

@@ -9,10 +9,10 @@ import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
+from attention_env.common.errors import InputError
 from attention_env.envs.batch import Batch
 from attention_env.envs.face import INFO_KEYS, RENDER_METADATA, Face
-from attention_env.errors import InputError
-from attention_env.jit import Array
+from attention_env.numerics.jit import Array
 from attention_env.observer.actions import action_space, store_actions
 from attention_env.observer.observation import Observation
 from attention_env.scenario import ScenarioLike, Split, load_scenario

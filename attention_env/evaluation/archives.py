@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from attention_env.errors import InputError
-from attention_env.output import replacing
+from attention_env.common.errors import InputError
+from attention_env.common.output import replacing
 
 FORMAT = 1
 

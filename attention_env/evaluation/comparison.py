@@ -6,7 +6,8 @@ from functools import partial
 from itertools import product
 from typing import Any, get_args
 
-from attention_env.errors import InputError
+from attention_env.common.errors import InputError
+from attention_env.common.output import expanded
 from attention_env.evaluation.cells import Cell, Run
 from attention_env.evaluation.entries import name_policies, name_scenarios, typed
 from attention_env.evaluation.episodes import episode_seeds
@@ -18,7 +19,6 @@ from attention_env.evaluation.resuming import run_cells
 from attention_env.evaluation.setting import Setting, plain
 from attention_env.evaluation.storage import lacks_failed_cells, refuse_outputs, save_results
 from attention_env.evaluation.sweep import Failure, attempt
-from attention_env.output import expanded
 from attention_env.policies import BASELINES
 from attention_env.scenario import Scenario, ScenarioLike, Split
 

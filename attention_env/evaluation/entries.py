@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from attention_env.errors import InputError
+from attention_env.common.errors import InputError
 from attention_env.evaluation.players import PlayerLike, Wrapped
 from attention_env.policies.loading import find_policy
 from attention_env.scenario import GROUPS, Scenario, group, load_scenario

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from attention_env.common.errors import InputError
 from attention_env.envs.scoring import Score
-from attention_env.errors import InputError
 from attention_env.evaluation.players import Player, PlayerLike, load_player
 from attention_env.evaluation.scenes import Scenes
 from attention_env.scenario import Scenario, ScenarioLike, Split, load_scenario

@@ -11,14 +11,14 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
-from attention_env.errors import InputError
+from attention_env.common.errors import InputError
+from attention_env.common.settings import did_you_mean
 from attention_env.evaluation.panels import GREY, INK, STYLE, Panels, fit_axis
 from attention_env.evaluation.results import Results
 from attention_env.evaluation.rows import Row
 from attention_env.evaluation.statistics import interval, resampled_mse
 from attention_env.evaluation.tables import number
 from attention_env.evaluation.traces import Trace
-from attention_env.settings import did_you_mean
 
 Estimate = tuple[str, float | None, float | None, float | None]  # a policy, a value and its interval
 _HONEST_NEES = 2

@@ -8,8 +8,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
+from attention_env.common.output import printable
 from attention_env.evaluation.results import Results
-from attention_env.output import printable
 
 INK, GREY, FAINT = "#222222", "#777777", "#e6e6e6"
 STYLE: Any = {

@@ -9,9 +9,9 @@ from typing import Any, TypeAlias
 import numpy as np
 from gymnasium import spaces
 
+from attention_env.common.errors import InputError
 from attention_env.envs import AttentionEnv
 from attention_env.envs.batch import Batch
-from attention_env.errors import InputError
 from attention_env.evaluation.references import Reference, greedy_actions
 from attention_env.evaluation.scenes import Scenes, WrappedScenes, Wrapper
 from attention_env.observer.actions import action_space

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from attention_env.envs.moment import Moment
-from attention_env.geometry import cell_centre, clip, squared
 from attention_env.glimpse import NOBODY, measurement_variance
-from attention_env.jit import Array, Record, Rows, allocating_entry_kernel, kernel
+from attention_env.numerics.geometry import cell_centre, clip, squared
+from attention_env.numerics.jit import Array, Record, Rows, allocating_entry_kernel, kernel
 from attention_env.scenario import Spec
 from attention_env.tracking.state import Model, Track, make_model
 from attention_env.world.state import Target

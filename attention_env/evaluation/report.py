@@ -7,11 +7,11 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from attention_env.common.output import printable
 from attention_env.evaluation import tables
 from attention_env.evaluation.results import Results
 from attention_env.evaluation.setting import assignments
 from attention_env.evaluation.statistics import RESAMPLES
-from attention_env.output import printable
 
 
 def draw_figures(results: Results) -> dict[str, str]:

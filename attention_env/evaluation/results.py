@@ -8,14 +8,14 @@ from dataclasses import asdict, dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from attention_env.errors import InputError
+from attention_env.common.errors import InputError
+from attention_env.common.output import expanded
 from attention_env.evaluation import tables
 from attention_env.evaluation.archives import FORMAT
 from attention_env.evaluation.cells import Run
 from attention_env.evaluation.episodes import Floats
 from attention_env.evaluation.rows import Row, Summary, measures, ratio_draws, summarise
 from attention_env.evaluation.setting import Setting, play_command
-from attention_env.output import expanded
 
 if TYPE_CHECKING:
     import pandas as pd

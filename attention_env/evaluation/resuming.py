@@ -8,7 +8,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from attention_env.errors import InputError
+from attention_env.common.errors import InputError
 from attention_env.evaluation.archives import read_archive, write_archive
 from attention_env.evaluation.cells import Cell, Run
 from attention_env.evaluation.parcels import fingerprint, package_digest, versions

@@ -10,15 +10,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from attention_env import __version__
+from attention_env.common.errors import InputError
+from attention_env.common.output import expanded, refuse_existing
 from attention_env.envs.scoring import Score
-from attention_env.errors import InputError
 from attention_env.evaluation.archives import read_archive, write_archive
 from attention_env.evaluation.entries import name_policies
 from attention_env.evaluation.episodes import batches, episode_length, episode_seeds
 from attention_env.evaluation.players import Player, PlayerLike, load_player
 from attention_env.evaluation.setting import plain
 from attention_env.observer.layout import LAYOUT_VERSION
-from attention_env.output import expanded, refuse_existing
 from attention_env.scenario import ScenarioLike, Spec, Split, load_scenario
 
 LARGEST = 8_000_000_000  # bytes

@@ -8,10 +8,10 @@ import gymnasium as gym
 import numpy as np
 from numpy.typing import NDArray
 
+from attention_env.common.errors import InputError
 from attention_env.envs import AttentionEnv
 from attention_env.envs.batch import Batch
 from attention_env.envs.face import INFO_KEYS
-from attention_env.errors import InputError
 from attention_env.observer.actions import store_actions
 
 Wrapper = Callable[[gym.Env[Any, Any]], gym.Env[Any, Any]]

@@ -8,13 +8,13 @@ from dataclasses import astuple, fields
 from pathlib import Path
 from typing import Any
 
-from attention_env.errors import InputError
+from attention_env.common.errors import InputError
+from attention_env.common.output import refuse_existing, replacing
 from attention_env.evaluation.archives import FORMAT, read_archive, write_archive
 from attention_env.evaluation.cells import Run
 from attention_env.evaluation.results import FACTS, Results
 from attention_env.evaluation.rows import Row
 from attention_env.evaluation.setting import Setting
-from attention_env.output import refuse_existing, replacing
 
 JSON, CSV, SUMS, REPORT, FIGURES = "results.json", "results.csv", "episodes.npz", "report.html", "figures"
 

@@ -15,7 +15,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, Self, TypeVar
 
-from attention_env.errors import InputError, in_a_line, needing_extra
+from attention_env.common.errors import InputError, in_a_line, needing_extra
 from attention_env.evaluation.parcels import pack, package_digest
 
 Answer = TypeVar("Answer")

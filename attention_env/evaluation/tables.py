@@ -4,8 +4,8 @@ import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
+from attention_env.common.output import printable
 from attention_env.evaluation.rows import Row, Summary
-from attention_env.output import printable
 
 if TYPE_CHECKING:
     from rich.console import Console

@@ -5,13 +5,13 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from attention_env.common.output import refuse_existing, replacing
 from attention_env.live.answers import Track
 from attention_env.live.inputs import check_number
 from attention_env.live.pictures import Annotator
 from attention_env.live.scores import Scorecard
 from attention_env.live.tracker import Tracker
 from attention_env.media import Frame, Frames, refuse_inputs, video_writer
-from attention_env.output import refuse_existing, replacing
 from attention_env.scenario.truth import LONGEST
 
 _CUTOFF = 0.04  # of the frame's longer side

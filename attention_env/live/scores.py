@@ -4,9 +4,9 @@ from pathlib import Path
 
 import numpy as np
 
-from attention_env.errors import InputError
+from attention_env.common.errors import InputError
 from attention_env.live.answers import Track
-from attention_env.metrics import squared_gospa
+from attention_env.numerics.metrics import squared_gospa
 from attention_env.trajectories import read_trajectories
 
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from attention_env.errors import InputError
+from attention_env.common.errors import InputError
 from attention_env.glimpse import NOBODY, new_glimpses
 from attention_env.live.answers import Look, Track
 from attention_env.live.inputs import as_boxes, check_number, video_spec

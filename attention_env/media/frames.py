@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from decimal import Decimal
 from pathlib import Path
 
-from attention_env.errors import InputError
+from attention_env.common.errors import InputError
+from attention_env.common.output import expanded
 from attention_env.media.images import IMAGE_SUFFIXES, Frame, describe_image, read_image, read_pages
 from attention_env.media.video import decode_video, describe_video
-from attention_env.output import expanded
 
 _USUAL_FPS = 25.0
 

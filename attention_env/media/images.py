@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageOps, ImageSequence
 
-from attention_env.errors import InputError
-from attention_env.output import refuse_existing, replacing
+from attention_env.common.errors import InputError
+from attention_env.common.output import refuse_existing, replacing
 
 Frame: TypeAlias = NDArray[np.uint8]  # (height, width, 3), RGB
 

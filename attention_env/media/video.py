@@ -12,7 +12,7 @@ import numpy as np
 from av.container import InputContainer
 from numpy.typing import NDArray
 
-from attention_env.errors import InputError
+from attention_env.common.errors import InputError
 from attention_env.media.images import MAX_PIXELS, Frame, refuse_oversized, unreadable
 
 # Left to itself FFmpeg also plays text files, and playlists that point at other files or at the network.

@@ -9,10 +9,10 @@ from typing import TypeAlias, cast
 import av
 import numpy as np
 
-from attention_env.errors import InputError
+from attention_env.common.errors import InputError
+from attention_env.common.output import expanded, refuse_existing, replacing
 from attention_env.media.gif import GifEncoder
 from attention_env.media.images import IMAGE_SUFFIXES, Frame
-from attention_env.output import expanded, refuse_existing, replacing
 
 Write: TypeAlias = Callable[[Frame], None]
 

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from attention_env.errors import InputError
-from attention_env.jit import Array, entry_kernel
+from attention_env.common.errors import InputError
+from attention_env.numerics.jit import Array, entry_kernel
 from attention_env.scenario import Spec
 
 

@@ -10,8 +10,8 @@ from typing import Any, NamedTuple, get_type_hints
 
 import numpy as np
 
-from attention_env.errors import InputError
-from attention_env.jit import Array, entry_kernel, inline_kernel, pasted_kernel
+from attention_env.common.errors import InputError
+from attention_env.numerics.jit import Array, entry_kernel, inline_kernel, pasted_kernel
 from attention_env.observer.layout import ROWS, Coding, Row
 from attention_env.scenario import Scene, Spec
 from attention_env.tracking.state import Model

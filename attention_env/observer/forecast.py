@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from attention_env.geometry import chance_clear_of, fold, line_up, nearby, share_before, squared
 from attention_env.glimpse import Glimpse
-from attention_env.jit import inline_kernel
+from attention_env.numerics.geometry import chance_clear_of, fold, line_up, nearby, share_before, squared
+from attention_env.numerics.jit import inline_kernel
 from attention_env.observer.state import Belief
 from attention_env.tracking import life
 from attention_env.tracking.state import Model, Track

@@ -2,9 +2,9 @@
 
 import math
 
-from attention_env.geometry import cell_at, cell_centre, squared
 from attention_env.glimpse import NOBODY
-from attention_env.jit import Rows, inline_kernel, kernel
+from attention_env.numerics.geometry import cell_at, cell_centre, squared
+from attention_env.numerics.jit import Rows, inline_kernel, kernel
 from attention_env.observer.state import Belief
 from attention_env.tracking.state import Model, Track
 

@@ -5,7 +5,7 @@ from typing import Annotated, Any, NamedTuple
 import numpy as np
 from gymnasium import spaces
 
-from attention_env.jit import Array, Record
+from attention_env.numerics.jit import Array, Record
 from attention_env.scenario import Spec
 
 LAYOUT_VERSION = 1

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from attention_env.errors import InputError
-from attention_env.geometry import Rectangle
+from attention_env.common.errors import InputError
 from attention_env.glimpse import NOBODY, Glimpse, glimpse_of, new_glimpses
-from attention_env.jit import Array, entry_kernel
+from attention_env.numerics.geometry import Rectangle
+from attention_env.numerics.jit import Array, entry_kernel
 from attention_env.observer import layout
 from attention_env.observer.actions import store_actions
 from attention_env.observer.forecast import expect, heed_periphery, predict

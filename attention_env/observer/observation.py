@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from attention_env.geometry import cell_at
 from attention_env.glimpse import Glimpse
-from attention_env.jit import Array, inline_kernel
+from attention_env.numerics.geometry import cell_at
+from attention_env.numerics.jit import Array, inline_kernel
 from attention_env.observer.coding import CELL_CODES, GAZE_CODES, SCENERY_CODES, TRACK_CODES, TYPICAL, encode, scale_of
 from attention_env.observer.forecast import visibility_ahead
 from attention_env.observer.layout import GazeRow, TrackRow

@@ -2,9 +2,9 @@
 
 import math
 
-from attention_env.geometry import cell_at
 from attention_env.glimpse import NOBODY, Glimpse
-from attention_env.jit import inline_kernel, kernel
+from attention_env.numerics.geometry import cell_at
+from attention_env.numerics.jit import inline_kernel, kernel
 from attention_env.observer.state import Belief
 from attention_env.tracking.state import Model
 

@@ -4,9 +4,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from attention_env.geometry import Disc, Rectangle
 from attention_env.glimpse import Gaze
-from attention_env.jit import Record, pasted_kernel
+from attention_env.numerics.geometry import Disc, Rectangle
+from attention_env.numerics.jit import Record, pasted_kernel
 from attention_env.scenario import Spec
 from attention_env.tracking.state import Track
 

@@ -1,8 +1,8 @@
 """A glimpse in, a corrected belief out."""
 
-from attention_env.geometry import Rectangle, cell_at, squared
 from attention_env.glimpse import NOBODY, Detection, Glimpse
-from attention_env.jit import Rows, inline_kernel, kernel
+from attention_env.numerics.geometry import Rectangle, cell_at, squared
+from attention_env.numerics.jit import Rows, inline_kernel, kernel
 from attention_env.observer.state import Belief
 from attention_env.tracking import life
 from attention_env.tracking.association import associate

@@ -4,13 +4,13 @@ import os
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any, get_args
 
+from attention_env.common.errors import InputError
+from attention_env.common.output import expanded, refuse_existing
 from attention_env.drawing import MEMORY, Card
 from attention_env.drawing.snapshot import USUAL_LAYERS, Layer
 from attention_env.drawing.window import has_display
-from attention_env.errors import InputError
 from attention_env.evaluation.entries import name_policies
 from attention_env.evaluation.players import PlayerLike
-from attention_env.output import expanded, refuse_existing
 from attention_env.playback import game
 from attention_env.playback.controls import Controls
 from attention_env.playback.loop import watch

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from attention_env.draws import branch, uniform
-from attention_env.jit import Array, entry_kernel
+from attention_env.common.settings import Settings
+from attention_env.numerics.jit import Array, entry_kernel
+from attention_env.numerics.rng import branch, uniform
 from attention_env.observer.observation import Observation
 from attention_env.policies.protocol import Chooser
 from attention_env.scenario import Spec
-from attention_env.settings import Settings
 
 
 class RandomSettings(Settings):

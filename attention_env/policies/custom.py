@@ -13,8 +13,8 @@ from zlib import crc32
 import numpy as np
 from numpy.typing import NDArray
 
-from attention_env.errors import InputError
-from attention_env.output import expanded
+from attention_env.common.errors import InputError
+from attention_env.common.output import expanded
 from attention_env.policies.protocol import Policy
 from attention_env.scenario import Spec
 

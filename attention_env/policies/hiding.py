@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from attention_env.errors import InputError
+from attention_env.common.errors import InputError
+from attention_env.common.settings import did_you_mean
 from attention_env.observer.layout import COLUMNS
-from attention_env.settings import did_you_mean
 
 
 def kept_columns(hide: Sequence[str]) -> dict[str, NDArray[np.float32]]:

@@ -7,9 +7,10 @@ from typing import Any, Literal, TypeAlias
 
 from pydantic import Field
 
-from attention_env import bundled
-from attention_env.errors import InputError
-from attention_env.output import expanded
+from attention_env.common import bundled
+from attention_env.common.errors import InputError
+from attention_env.common.output import expanded
+from attention_env.common.settings import Settings, did_you_mean, naming, read_toml
 from attention_env.policies.chance import RandomPolicy, RandomSettings
 from attention_env.policies.custom import adapt, import_named
 from attention_env.policies.lookahead import LookaheadPolicy, LookaheadSettings
@@ -17,7 +18,6 @@ from attention_env.policies.priority import RULES, PriorityPolicy, PrioritySetti
 from attention_env.policies.protocol import Policy
 from attention_env.policies.trained import OnnxPolicy, load_sb3, read_model
 from attention_env.scenario import GROUPS, Scenario, Spec
-from attention_env.settings import Settings, did_you_mean, naming, read_toml
 
 PolicyLike: TypeAlias = Policy | Callable[..., Any] | str | os.PathLike[str]
 BASELINES = ("alternating", "max-uncertainty", "confidence-decay")

@@ -6,9 +6,10 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from pydantic import Field
 
-from attention_env.geometry import cell_at
+from attention_env.common.settings import Amount, Settings
 from attention_env.glimpse import NOBODY
-from attention_env.jit import Array, Record, allocating_entry_kernel, inline_kernel, kernel
+from attention_env.numerics.geometry import cell_at
+from attention_env.numerics.jit import Array, Record, allocating_entry_kernel, inline_kernel, kernel
 from attention_env.observer.coding import Seen
 from attention_env.observer.layout import TrackRow
 from attention_env.observer.observation import Observation
@@ -16,7 +17,6 @@ from attention_env.observer.reflex import search_appeal
 from attention_env.policies.protocol import Chooser
 from attention_env.policies.reading import can_attend, columns_of, count_tracks, new_page, read, worth_searching
 from attention_env.scenario import Spec
-from attention_env.settings import Amount, Settings
 from attention_env.tracking.kalman import whittle_index
 from attention_env.tracking.state import Model
 

@@ -7,14 +7,14 @@ from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 
-from attention_env.errors import InputError
-from attention_env.geometry import cell_at, cell_centre, clip
-from attention_env.jit import Array, entry_kernel, specialised
+from attention_env.common.errors import InputError
+from attention_env.numerics.geometry import cell_at, cell_centre, clip
+from attention_env.numerics.jit import Array, entry_kernel, specialised
+from attention_env.numerics.threads import spread
 from attention_env.observer import layout
 from attention_env.observer.coding import TRACK_CODES, decode_rows, scale_of
 from attention_env.observer.observation import Observation
 from attention_env.scenario import Spec
-from attention_env.threads import spread
 from attention_env.tracking.state import make_model
 
 

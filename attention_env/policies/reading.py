@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from attention_env.geometry import cell_at, share_before
-from attention_env.jit import Array, allocating_kernel, inline_kernel, kernel, pasted_kernel
+from attention_env.numerics.geometry import cell_at, share_before
+from attention_env.numerics.jit import Array, allocating_kernel, inline_kernel, kernel, pasted_kernel
 from attention_env.observer.coding import (
     CELL_CODES,
     GAZE_CODES,

@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from attention_env.errors import InputError, needing_extra
+from attention_env.common.errors import InputError, needing_extra
+from attention_env.numerics.threads import spread
 from attention_env.observer import layout
 from attention_env.observer.coding import decode
 from attention_env.observer.observation import Observation
@@ -17,7 +18,6 @@ from attention_env.policies.features import Features, describe
 from attention_env.policies.hiding import hidden, kept_columns
 from attention_env.policies.protocol import Chooser, Policy
 from attention_env.scenario import Spec
-from attention_env.threads import spread
 
 FORMAT = 1  # of the file, and of the features that its network was trained on
 INPUTS = Features._fields[:4]

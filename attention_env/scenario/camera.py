@@ -4,8 +4,8 @@ from typing import Annotated
 
 from pydantic import Field
 
+from attention_env.common.settings import Settings
 from attention_env.scenario.truth import LONGEST, MOST_FRAMES
-from attention_env.settings import Settings
 
 MOST_RESOLUTION = 2048
 

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from attention_env.errors import InputError
+from attention_env.common.errors import InputError
+from attention_env.common.settings import Settings, did_you_mean, parse_assignment
 from attention_env.scenario.model import Scenario
-from attention_env.settings import Settings, did_you_mean, parse_assignment
 
 
 def parse_changes(

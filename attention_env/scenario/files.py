@@ -6,11 +6,11 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
-from attention_env import bundled
-from attention_env.errors import InputError
-from attention_env.output import expanded, refuse_existing, replacing
+from attention_env.common import bundled
+from attention_env.common.errors import InputError
+from attention_env.common.output import expanded, refuse_existing, replacing
+from attention_env.common.settings import did_you_mean, naming, read_toml
 from attention_env.scenario.model import Scenario
-from attention_env.settings import did_you_mean, naming, read_toml
 
 if TYPE_CHECKING:
     from pandas import DataFrame

@@ -7,11 +7,11 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
+from attention_env.common.settings import Settings
 from attention_env.scenario.camera import Camera
 from attention_env.scenario.spans import fixed
 from attention_env.scenario.spec import Action, Filter, Periphery, Positive, Scene, Sensor, Spec
 from attention_env.scenario.truth import MOST_FRAMES, MOST_SCENERY, MOST_TARGETS, Colour, Recording, Scenery, Targets
-from attention_env.settings import Settings
 
 Reward = Literal["shaped", "mse", "weighted", "covariance"]
 Perception = Literal["analytic", "pixels"]

@@ -5,8 +5,8 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
+from attention_env.common.settings import Settings, Share
 from attention_env.scenario.truth import LONGEST, MOST_SCENERY, MOST_TARGETS
-from attention_env.settings import Settings, Share
 
 Action = Literal["target", "region", "both", "point"]
 Positive = Annotated[float, Field(ge=1e-9, le=LONGEST**2)]

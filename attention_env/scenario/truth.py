@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, Self, get_args
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from attention_env.errors import InputError
+from attention_env.common.errors import InputError
+from attention_env.common.settings import Settings
 from attention_env.scenario.spans import Span, Within, fixed
-from attention_env.settings import Settings
 
 if TYPE_CHECKING:
     from attention_env.trajectories import SceneFit, Trajectories

@@ -2,10 +2,10 @@
 
 import math
 
-from attention_env.draws import Bits, Stream, branch, normal, roll, uniform
-from attention_env.geometry import squared
 from attention_env.glimpse import NOBODY, Detection, Gaze, Glimpse, Optics, keep_nearest, measurement_variance
-from attention_env.jit import Rows, inline_kernel, kernel
+from attention_env.numerics.geometry import squared
+from attention_env.numerics.jit import Rows, inline_kernel, kernel
+from attention_env.numerics.rng import Bits, Stream, branch, normal, roll, uniform
 from attention_env.world.spawning import draw
 from attention_env.world.state import Plan, Target, World
 

@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 
-from attention_env.draws import Stream, fill_normal, normal, roll
-from attention_env.geometry import Disc, Grid, cell_at, clip, disc_overlap, nearby, squared
 from attention_env.glimpse import Glimpse
-from attention_env.jit import Rows, inline_kernel
+from attention_env.numerics.geometry import Disc, Grid, cell_at, clip, disc_overlap, nearby, squared
+from attention_env.numerics.jit import Rows, inline_kernel
+from attention_env.numerics.rng import Stream, fill_normal, normal, roll
 from attention_env.world.state import Laws, Target, World
 
 # What motion and a sudden change add to a target's own contrast, at most.

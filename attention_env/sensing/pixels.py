@@ -5,7 +5,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from attention_env.geometry import Disc, Grid, cell_at, clip, squared
 from attention_env.glimpse import (
     NOBODY,
     Detection,
@@ -16,7 +15,8 @@ from attention_env.glimpse import (
     keep_nearest,
     measurement_variance,
 )
-from attention_env.jit import Array, Rows, entry_kernel, kernel
+from attention_env.numerics.geometry import Disc, Grid, cell_at, clip, squared
+from attention_env.numerics.jit import Array, Rows, entry_kernel, kernel
 from attention_env.vision.blobs import Blobs
 
 _JAGGEDNESS = 0.05  # pixels² of elongation for each pixel of radius: what the pixel grid lends to a true disc

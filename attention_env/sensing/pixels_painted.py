@@ -5,7 +5,7 @@ import math
 import cv2
 import numpy as np
 
-from attention_env.errors import InputError
+from attention_env.common.errors import InputError
 from attention_env.scenario import COLOURS, Scenario
 from attention_env.sensing.pixels import Glance, as_detections
 from attention_env.vision.arrays import Array, Frame, Map, Mask

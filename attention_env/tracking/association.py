@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 
-from attention_env.assignment import OPTION, SINGLE, assign
 from attention_env.glimpse import NOBODY, Detection
-from attention_env.jit import Rows, allocating_kernel
-from attention_env.metrics import nees
+from attention_env.numerics.assignment import OPTION, SINGLE, assign
+from attention_env.numerics.jit import Rows, allocating_kernel
+from attention_env.numerics.metrics import nees
 from attention_env.tracking.state import Track
 
 _UNPAIRED_COST = 1e3  # above any pair inside a gate, so that as many detections as possible find a track

@@ -4,7 +4,7 @@ The noises of thesis 2.20 and 2.33 do not couple x with y, so a track is two of 
 case in which the acceleration and its variance stay at zero.
 """
 
-from attention_env.jit import Record, inline_kernel
+from attention_env.numerics.jit import Record, inline_kernel
 
 
 class Axis(Record):

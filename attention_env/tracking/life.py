@@ -1,8 +1,8 @@
 """The life of a track: it starts, coasts, is corrected, loses confidence and is dropped."""
 
-from attention_env.geometry import fold
 from attention_env.glimpse import Detection
-from attention_env.jit import inline_kernel, kernel
+from attention_env.numerics.geometry import fold
+from attention_env.numerics.jit import inline_kernel, kernel
 from attention_env.tracking import kalman
 from attention_env.tracking.kalman import Axis
 from attention_env.tracking.state import Model, Track

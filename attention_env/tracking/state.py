@@ -3,9 +3,9 @@
 import math
 from typing import Any
 
-from attention_env.geometry import Grid
 from attention_env.glimpse import Optics
-from attention_env.jit import Record
+from attention_env.numerics.geometry import Grid
+from attention_env.numerics.jit import Record
 from attention_env.scenario import Spec
 from attention_env.tracking.kalman import Axis
 

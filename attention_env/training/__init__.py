@@ -5,7 +5,7 @@ Each name in `__init__.pyi` is imported on first use, because torch and Stable-B
 
 import lazy_loader
 
-from attention_env.errors import needing_extra
+from attention_env.common.errors import needing_extra
 
 _load, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
 __getattr__ = needing_extra("train")(_load)

@@ -8,7 +8,8 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import tomli_w
 
-from attention_env.errors import InputError
+from attention_env.common.errors import InputError
+from attention_env.common.settings import did_you_mean, naming
 from attention_env.evaluation import score_episodes
 from attention_env.evaluation.parcels import fingerprint
 from attention_env.policies import BASELINES
@@ -16,7 +17,6 @@ from attention_env.policies.hiding import kept_columns
 from attention_env.policies.loading import policy_path
 from attention_env.policies.trained import OnnxPolicy, read_model
 from attention_env.scenario import Scenario, Spec, load_scenarios
-from attention_env.settings import did_you_mean, naming
 from attention_env.training.recipe import Recipe
 from attention_env.training.rollout import kept_bytes
 from attention_env.training.worlds import FAMILIES

@@ -11,9 +11,9 @@ import torch
 from onnx import numpy_helper
 from torch import Tensor, nn
 
-from attention_env.errors import InputError
+from attention_env.common.errors import InputError
+from attention_env.common.output import expanded, refuse_existing
 from attention_env.observer import layout
-from attention_env.output import expanded, refuse_existing
 from attention_env.policies.trained import INPUTS, METADATA_KEY, OnnxPolicy, layout_facts
 from attention_env.scenario import Spec
 from attention_env.training.folder import write

@@ -8,7 +8,7 @@ from typing import Any
 from tensorboard.compat.proto.event_pb2 import Event, SessionLog
 from tensorboard.summary.writer.record_writer import RecordWriter
 
-from attention_env.output import replacing
+from attention_env.common.output import replacing
 from attention_env.policies.trained import POLICY_FILE
 
 RECIPE_FILE, CHECKPOINT_FILE, _LOG = "recipe.toml", "checkpoint.pt", "events.out.tfevents."

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from attention_env.assignment import SINGLE
-from attention_env.geometry import squared
-from attention_env.jit import Array, entry_kernel, inline_kernel
+from attention_env.numerics.assignment import SINGLE
+from attention_env.numerics.geometry import squared
+from attention_env.numerics.jit import Array, entry_kernel, inline_kernel
 from attention_env.observer.layout import Row
 from attention_env.tracking.state import Track
 from attention_env.world.state import Target

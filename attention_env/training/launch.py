@@ -11,11 +11,11 @@ from typing import Any
 
 import torch
 
-from attention_env.errors import InputError
+from attention_env.common.errors import InputError
+from attention_env.common.output import expanded, refuse_existing
 from attention_env.evaluation.sweep import Failure, sweep
-from attention_env.output import expanded, refuse_existing
+from attention_env.numerics.threads import cores
 from attention_env.policies.trained import POLICY_FILE
-from attention_env.threads import cores
 from attention_env.training.course import Course
 from attention_env.training.folder import RECIPE_FILE, read_run, run_files, write_run
 from attention_env.training.recipe import Recipe, anchored, read_recipe

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from attention_env.errors import InputError
+from attention_env.common.errors import InputError
 from attention_env.observer import layout
 from attention_env.observer.observation import Observation
 from attention_env.policies.features import OWN_FEATURES, SHARED_FEATURES, Features, describe

@@ -7,10 +7,10 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
 
-from attention_env import bundled
-from attention_env.output import expanded
+from attention_env.common import bundled
+from attention_env.common.output import expanded
+from attention_env.common.settings import Amount, Settings, Share, naming, read_toml
 from attention_env.scenario import GROUPS
-from attention_env.settings import Amount, Settings, Share, naming, read_toml
 from attention_env.training.worlds import FAMILIES
 
 Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]

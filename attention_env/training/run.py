@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from attention_env.errors import InputError
+from attention_env.common.errors import InputError
 from attention_env.policies.trained import POLICY_FILE
 from attention_env.training.course import Course, Examiner
 from attention_env.training.exporting import read_network, serialise

@@ -9,7 +9,7 @@ from stable_baselines3.common.policies import MultiInputActorCriticPolicy
 from stable_baselines3.common.type_aliases import Schedule
 from torch import Tensor, nn
 
-from attention_env.errors import InputError
+from attention_env.common.errors import InputError
 from attention_env.training.network import SetNetwork, masked_mean, spread
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from attention_env.errors import InputError
+from attention_env.common.errors import InputError
 from attention_env.trajectories.names import RENAME, match_names, missing_roles, position_roles
 from attention_env.trajectories.table import Flags, Floats, Ints, Table
 

@@ -1,6 +1,6 @@
 """How large a recording may be. Each limit is checked before the memory that it guards is taken."""
 
-from attention_env.errors import InputError
+from attention_env.common.errors import InputError
 
 MAX_BYTES = 500_000_000
 MAX_ROWS = 10_000_000  # lines of a file, and rows once gaps are filled

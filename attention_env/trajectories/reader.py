@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from attention_env.errors import InputError
-from attention_env.output import expanded
+from attention_env.common.errors import InputError
+from attention_env.common.output import expanded
 from attention_env.trajectories import timeline
 from attention_env.trajectories.layouts import LAYOUTS, Labels, read_labels
 from attention_env.trajectories.limits import MAX_FRAMES, MAX_PRESENT, MAX_ROWS, check_limit

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from attention_env.errors import InputError
+from attention_env.common.errors import InputError
 from attention_env.trajectories.reader import Trajectories
 from attention_env.trajectories.table import Floats, Ints
 

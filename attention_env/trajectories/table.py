@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
-from attention_env.errors import InputError
+from attention_env.common.errors import InputError
 from attention_env.trajectories import dates
 from attention_env.trajectories.limits import MAX_COORDINATE, MAX_TIME
 

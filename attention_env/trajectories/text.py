@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from attention_env.errors import InputError
+from attention_env.common.errors import InputError
 from attention_env.trajectories.limits import MAX_BYTES, MAX_CELLS, MAX_COLUMNS, MAX_ROWS, check_limit
 from attention_env.trajectories.names import RENAME, match_names, missing_roles, position_roles
 from attention_env.trajectories.table import NUMBER, SPREADSHEET_ERROR, Table, decimal_mark

@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from attention_env.errors import InputError
+from attention_env.common.errors import InputError
 
 Array: TypeAlias = NDArray[Any]  # OpenCV's annotations do not keep element types
 Frame: TypeAlias = Array  # (height, width, 3) uint8, RGB

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from pydantic import Field
 
-from attention_env.settings import Share
+from attention_env.common.settings import Share
 from attention_env.vision import features
 from attention_env.vision.arrays import Array, Frame, Map, blur, resize
 from attention_env.vision.camera import Camera, CameraMove

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import cv2
 import numpy as np
 
-from attention_env.errors import InputError
+from attention_env.common.errors import InputError
 from attention_env.vision.arrays import Array, Frame, Map, Shape, check_frame, rescale_points, resize
 from attention_env.vision.contrast import pyramid
 

@@ -4,7 +4,7 @@ from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 
-from attention_env.settings import Share
+from attention_env.common.settings import Share
 from attention_env.vision import features
 from attention_env.vision.arrays import Array, Frame, Map, blur
 from attention_env.vision.contrast import Normalisation, mean, normalise, stand_out, stretch

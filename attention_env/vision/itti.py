@@ -5,7 +5,7 @@ from typing import Annotated, Literal, TypeAlias
 
 from pydantic import Field
 
-from attention_env.settings import Share
+from attention_env.common.settings import Share
 from attention_env.vision import features
 from attention_env.vision.arrays import Frame, Map, blur
 from attention_env.vision.contrast import Normalisation, centre_surround, mean, normalise, pyramid, stretch

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from attention_env.errors import InputError
+from attention_env.common.errors import InputError
 from attention_env.media import Frames, open_frames
 from attention_env.vision.arrays import Frame, Mask
 from attention_env.vision.features import value

@@ -6,8 +6,8 @@ from typing import Annotated, Any, Generic, TypeAlias, TypeVar
 import numpy as np
 from pydantic import BeforeValidator, ConfigDict, Field
 
-from attention_env.errors import InputError
-from attention_env.settings import Settings as CheckedSettings
+from attention_env.common.errors import InputError
+from attention_env.common.settings import Settings as CheckedSettings
 from attention_env.vision.arrays import Frame, Map, Shape, check_frame, resize, working_shape
 
 Resolution: TypeAlias = Annotated[int, Field(ge=16, le=4096)]  # the model works on about this many pixels, squared

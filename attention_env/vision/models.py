@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from attention_env.errors import InputError
+from attention_env.common.errors import InputError
 from attention_env.vision.conspicuity import Conspicuity
 from attention_env.vision.hsv import Hsv
 from attention_env.vision.itti import Itti

@@ -9,9 +9,9 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from attention_env.errors import InputError
+from attention_env.common.errors import InputError
+from attention_env.common.output import refuse_existing, replacing
 from attention_env.media import IMAGE_SUFFIXES, VIDEO_SUFFIXES, Frames, video_writer, write_image
-from attention_env.output import refuse_existing, replacing
 from attention_env.vision.arrays import Array
 
 SCANPATH_FORMAT = 1

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from attention_env.errors import InputError
+from attention_env.common.errors import InputError
 from attention_env.media import Frame, Frames, refuse_inputs
 from attention_env.vision import outputs, pictures
 from attention_env.vision.arrays import Map, Mask, rescale_points, resize, to_bytes

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from attention_env.errors import InputError
+from attention_env.common.errors import InputError
 
 _LEVELS = 256
 

@@ -3,9 +3,9 @@
 import math
 from typing import Any
 
-from attention_env.draws import Bits, Stream, branch, normal, roll, uniform
-from attention_env.geometry import Rectangle, clip
-from attention_env.jit import Array, Record, Rows, entry_kernel, inline_kernel, kernel
+from attention_env.numerics.geometry import Rectangle, clip
+from attention_env.numerics.jit import Array, Record, Rows, entry_kernel, inline_kernel, kernel
+from attention_env.numerics.rng import Bits, Stream, branch, normal, roll, uniform
 from attention_env.scenario import SHAPES
 from attention_env.world.state import Target
 

@@ -1,7 +1,7 @@
 """The course of an episode: its start, and each next frame."""
 
-from attention_env.draws import Stream, branch, roll, uniform
-from attention_env.jit import inline_kernel, kernel
+from attention_env.numerics.jit import inline_kernel, kernel
+from attention_env.numerics.rng import Stream, branch, roll, uniform
 from attention_env.world.events import happen
 from attention_env.world.motion import move
 from attention_env.world.occlusion import occlude

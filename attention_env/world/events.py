@@ -1,7 +1,7 @@
 """Births, deaths and changes of colour, shape and course, whether scripted or by chance."""
 
-from attention_env.draws import Stream, branch, roll, uniform
-from attention_env.jit import kernel
+from attention_env.numerics.jit import kernel
+from attention_env.numerics.rng import Stream, branch, roll, uniform
 from attention_env.world.spawning import draw, draw_whole, dress, join, launch, pick
 from attention_env.world.state import ALONE, Plan, World
 

@@ -2,9 +2,9 @@
 
 import math
 
-from attention_env.draws import Bits, Stream, branch, normal, roll, uniform
-from attention_env.geometry import clip, fold
-from attention_env.jit import Rows, inline_kernel, kernel
+from attention_env.numerics.geometry import clip, fold
+from attention_env.numerics.jit import Rows, inline_kernel, kernel
+from attention_env.numerics.rng import Bits, Stream, branch, normal, roll, uniform
 from attention_env.world.spawning import draw
 from attention_env.world.state import ALONE, Blueprint, Clock, Laws, Motion, Range, Target
 

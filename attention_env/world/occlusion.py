@@ -2,8 +2,8 @@
 
 import math
 
-from attention_env.geometry import disc_overlap, line_up, nearby, rectangle_overlap, squared
-from attention_env.jit import inline_kernel
+from attention_env.numerics.geometry import disc_overlap, line_up, nearby, rectangle_overlap, squared
+from attention_env.numerics.jit import inline_kernel
 from attention_env.world.state import Laws, World
 
 

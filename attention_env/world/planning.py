@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from attention_env.errors import InputError
-from attention_env.jit import Array, Record
+from attention_env.common.errors import InputError
+from attention_env.numerics.jit import Array, Record
 from attention_env.scenario import COLOURS, SHAPES, Change, Recording, Scenario, Scene, Span, Split, Targets
 from attention_env.scenario.spans import fixed
 from attention_env.world.state import NEVER, Blueprint, Laws, Plan, SceneryBlueprint, ScriptedChange, Sighting

@@ -1,7 +1,7 @@
 """Recorded trajectories as the truth."""
 
-from attention_env.draws import Stream, roll
-from attention_env.jit import kernel
+from attention_env.numerics.jit import kernel
+from attention_env.numerics.rng import Stream, roll
 from attention_env.world.spawning import dress
 from attention_env.world.state import Plan, World
 

@@ -2,9 +2,9 @@
 
 import math
 
-from attention_env.draws import Bits, Stream, branch, roll, uniform
-from attention_env.geometry import Rectangle, chance_clear_of, clip
-from attention_env.jit import Array, Rows, kernel
+from attention_env.numerics.geometry import Rectangle, chance_clear_of, clip
+from attention_env.numerics.jit import Array, Rows, kernel
+from attention_env.numerics.rng import Bits, Stream, branch, roll, uniform
 from attention_env.world.state import ALONE, NEVER, Blueprint, Clock, Laws, Range, SceneryBlueprint, Target
 
 _PLACEMENT_TRIES = 8

@@ -4,8 +4,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from attention_env.geometry import Disc, Rectangle
-from attention_env.jit import Record, pasted_kernel
+from attention_env.numerics.geometry import Disc, Rectangle
+from attention_env.numerics.jit import Record, pasted_kernel
 
 NEVER = 2**40  # a frame that no episode reaches
 ALONE = -1

@@ -15,8 +15,8 @@ from matplotlib.lines import Line2D
 from PIL import Image
 
 from attention_env import InputError
+from attention_env.common.output import refuse_existing, replacing
 from attention_env.evaluation.panels import GREY, STYLE
-from attention_env.output import refuse_existing, replacing
 
 BLUE, ORANGE, GREEN, RED, PINK = "#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7"  # Okabe and Ito
 _STYLE = STYLE | {"axes.titlesize": 8.5, "xtick.color": GREY, "ytick.color": GREY, "lines.linewidth": 1.1}

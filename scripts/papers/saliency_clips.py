@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from attention_env import InputError, Scenario, film, vision
+from attention_env.common.output import printable
 from attention_env.media import open_frames
-from attention_env.output import printable
 from attention_env.scenario import Split
 from attention_env.vision.arrays import Array, Frame, Mask
 from attention_env.vision.masks import read_masks

@@ -14,7 +14,7 @@ from attention_env.envs.batch import Batch
 from attention_env.envs.scoring import Score
 from attention_env.evaluation.panels import FAINT, GREY, INK
 from attention_env.evaluation.scenes import Scenes
-from attention_env.jit import Array
+from attention_env.numerics.jit import Array
 from attention_env.observer.observation import Observation
 from attention_env.scenario import Split
 

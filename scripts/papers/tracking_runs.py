@@ -8,7 +8,7 @@ from attention_env import Scenario, load_policy, load_scenario
 from attention_env.envs.batch import Batch
 from attention_env.envs.scoring import Score
 from attention_env.evaluation.scenes import Scenes
-from attention_env.jit import Array
+from attention_env.numerics.jit import Array
 from attention_env.scenario import Split
 
 THESIS_NOISE = 0.38  # px² per axis (thesis 3.2.3.2)

@@ -9,10 +9,10 @@ from stonesoup.metricgenerator.ospametric import GOSPAMetric
 from stonesoup.types.state import State
 from support import run, scene
 
-from attention_env import geometry
-from attention_env.assignment import OPTION, SINGLE, assign
-from attention_env.jit import allocating_entry_kernel
-from attention_env.metrics import squared_gospa
+from attention_env.numerics import geometry
+from attention_env.numerics.assignment import OPTION, SINGLE, assign
+from attention_env.numerics.jit import allocating_entry_kernel
+from attention_env.numerics.metrics import squared_gospa
 
 
 @allocating_entry_kernel

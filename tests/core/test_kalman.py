@@ -3,7 +3,7 @@ import pytest
 from filterpy.common import Q_discrete_white_noise, kinematic_kf
 from support import make, scene
 
-from attention_env.jit import entry_kernel
+from attention_env.numerics.jit import entry_kernel
 from attention_env.tracking import kalman
 
 

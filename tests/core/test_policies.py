@@ -5,7 +5,8 @@ import numpy as np
 import pytest
 from support import STILL, make, make_vec, mse, run, scene
 
-from attention_env import InputError, bundled, decode, load_policy, load_scenario
+from attention_env import InputError, decode, load_policy, load_scenario
+from attention_env.common import bundled
 from attention_env.evaluation import score_episodes
 from attention_env.policies import BASELINES
 from attention_env.tracking.kalman import whittle_index

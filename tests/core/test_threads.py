@@ -4,7 +4,7 @@ from functools import partial
 import numpy as np
 import pytest
 
-from attention_env import threads
+from attention_env.numerics import threads
 
 
 def note(done, slow_scene, part):

@@ -5,7 +5,8 @@ import numpy as np
 import pytest
 from live.clips import HEIGHT, WIDTH, centres, clip
 
-from attention_env import InputError, Tracker, bundled
+from attention_env import InputError, Tracker
+from attention_env.common import bundled
 
 STARTS, VELOCITIES = np.array([[60.0, 60], [580, 100], [300, 420]]), np.array([[2.0, 1], [-1, 2], [1, -1]])
 

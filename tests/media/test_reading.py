@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image
 
-from attention_env.errors import InputError
+from attention_env.common.errors import InputError
 from attention_env.media import open_frames, read_image, video_writer
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from PIL import Image, ImageSequence
 
-from attention_env.errors import InputError
+from attention_env.common.errors import InputError
 from attention_env.media import VIDEO_SUFFIXES, open_frames, video_writer
 
 

@@ -8,7 +8,8 @@ import pytest
 from gymnasium.utils.env_checker import check_env, data_equivalence
 
 import attention_env
-from attention_env import InputError, Scenario, bundled, decode
+from attention_env import InputError, Scenario, decode
+from attention_env.common import bundled
 from attention_env.vision.gaze import disarray
 from attention_env.world.painting import Painter
 

@@ -9,7 +9,8 @@ import pytest
 import torch
 
 import attention_env
-from attention_env import COLUMNS, InputError, bundled, load_policy, load_scenario
+from attention_env import COLUMNS, InputError, load_policy, load_scenario
+from attention_env.common import bundled
 from attention_env.envs import AttentionVectorEnv
 from attention_env.evaluation import score_episodes
 from attention_env.observer import layout

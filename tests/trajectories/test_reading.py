@@ -6,7 +6,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from attention_env.errors import InputError
+from attention_env.common.errors import InputError
 from attention_env.trajectories import LAYOUTS, fit_scene, read_trajectories
 
 ROWS = [(f, i, 1000.25 + 100 * i + 2 * f, 7.5 - f * i) for f in range(6) for i in range(3) if i <= f]

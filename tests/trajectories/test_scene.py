@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from attention_env.errors import InputError
+from attention_env.common.errors import InputError
 from attention_env.trajectories import fit_scene, read_trajectories
 
 

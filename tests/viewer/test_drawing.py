@@ -6,7 +6,8 @@ import pandas as pd
 import pytest
 from viewer.helpers import make_show, picture, where
 
-from attention_env import Scenario, bundled
+from attention_env import Scenario
+from attention_env.common import bundled
 from attention_env.drawing import Pane, layout, natural_size, theme
 from attention_env.drawing.page import scene_share
 from attention_env.drawing.panel import figure

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from vision.stimuli import BLUE, RED, peak, plain, texture, with_balls
 
-from attention_env.errors import InputError
+from attention_env.common.errors import InputError
 from attention_env.vision import MODELS, find_blobs, otsu_threshold, saliency_model
 from attention_env.vision.contrast import normalise
 

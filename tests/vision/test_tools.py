@@ -7,7 +7,7 @@ import pytest
 from vision.stimuli import distance_to_nearest, plain, with_balls
 
 from attention_env import vision
-from attention_env.errors import InputError
+from attention_env.common.errors import InputError
 from attention_env.vision.blobs import part_neighbours
 
 

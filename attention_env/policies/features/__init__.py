@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from attention_env.jit import Array, entry_kernel, kernel, specialised
+from attention_env.numerics.jit import Array, entry_kernel, kernel, specialised
 from attention_env.observer.layout import COLUMNS
 from attention_env.observer.observation import Observation
 from attention_env.policies.features.places import LINKS, PLACE_FEATURES, describe_place, draw_maps, take_best_cell

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from attention_env.geometry import clip, squared
-from attention_env.jit import Array, inline_kernel, kernel
+from attention_env.numerics.geometry import clip, squared
+from attention_env.numerics.jit import Array, inline_kernel, kernel
 from attention_env.policies.features.view import USUAL_COUNT, View, clearance, put, squash
 
 PLACE_FEATURES = 13

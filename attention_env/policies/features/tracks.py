@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from attention_env.geometry import clip, squared
-from attention_env.jit import Array, inline_kernel, kernel
+from attention_env.numerics.geometry import clip, squared
+from attention_env.numerics.jit import Array, inline_kernel, kernel
 from attention_env.observer.layout import COLUMNS
 from attention_env.policies.features.view import FAR, View, clearance, put, squash
 from attention_env.tracking.kalman import whittle_index

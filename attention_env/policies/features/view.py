@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from attention_env.geometry import clip
-from attention_env.jit import Array, Record, inline_kernel, kernel
+from attention_env.numerics.geometry import clip
+from attention_env.numerics.jit import Array, Record, inline_kernel, kernel
 from attention_env.observer.coding import GAZE_CODES, ROOTED, SCENERY_CODES, TRACK_CODES, decode_rows
 from attention_env.observer.layout import COLUMNS
 from attention_env.observer.observation import Observation

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from attention_env.jit import Array, allocating_entry_kernel
+from attention_env.numerics.jit import Array, allocating_entry_kernel
 from attention_env.observer.observation import Observation
 from attention_env.policies.lookahead.prospects import MOST_CELLS, Prospect, survey
 from attention_env.policies.lookahead.route import new_beam, plan

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from attention_env.geometry import cell_centre, chance_clear_of, disc_overlap, fold, squared
-from attention_env.jit import Array, Record, Rows, inline_kernel, kernel
+from attention_env.numerics.geometry import cell_centre, chance_clear_of, disc_overlap, fold, squared
+from attention_env.numerics.jit import Array, Record, Rows, inline_kernel, kernel
 from attention_env.observer.coding import Seen
 from attention_env.observer.layout import TrackRow
 from attention_env.policies.lookahead.settings import Assumptions

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from attention_env.geometry import cell_centre, share_before, squared
-from attention_env.jit import Array, Record, Rows, allocating_kernel, inline_kernel, kernel
+from attention_env.numerics.geometry import cell_centre, share_before, squared
+from attention_env.numerics.jit import Array, Record, Rows, allocating_kernel, inline_kernel, kernel
 from attention_env.observer.coding import Seen
 from attention_env.policies.lookahead.prospects import Prospect
 from attention_env.policies.lookahead.settings import Assumptions

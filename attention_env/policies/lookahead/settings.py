@@ -4,8 +4,8 @@ from typing import Annotated
 
 from pydantic import Field
 
-from attention_env.jit import Record
-from attention_env.settings import Settings
+from attention_env.common.settings import Settings
+from attention_env.numerics.jit import Record
 
 Amount = Annotated[float, Field(ge=0, le=1e6)]
 Positive = Annotated[float, Field(ge=1e-6, le=1e6)]

@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from attention_env.assignment import OPTION, SINGLE, assign
-from attention_env.geometry import Disc, nearby, squared
-from attention_env.jit import Array, Rows, allocating_entry_kernel, allocating_kernel, inline_kernel
+from attention_env.numerics.assignment import OPTION, SINGLE, assign
+from attention_env.numerics.geometry import Disc, nearby, squared
+from attention_env.numerics.jit import Array, Rows, allocating_entry_kernel, allocating_kernel, inline_kernel
 
 
 @inline_kernel

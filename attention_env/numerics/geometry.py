@@ -2,7 +2,7 @@
 
 import math
 
-from attention_env.jit import Index, Record, Rows, inline_kernel
+from attention_env.numerics.jit import Index, Record, Rows, inline_kernel
 
 FEW = 24  # up to this many discs, trying all of them beats sorting
 

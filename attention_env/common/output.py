@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from attention_env.errors import InputError
+from attention_env.common.errors import InputError
 
 
 def printable(text: str) -> str:

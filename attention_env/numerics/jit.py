@@ -118,8 +118,8 @@ def specialised(function: Function, *arguments: Any) -> Function:
 def _cache_folder() -> Path | None:
     """A folder named after all kernel sources, because Numba misses a change to a callee in another file."""
     digest = hashlib.sha256(f"{numba.__version__} {numba.config.BOUNDSCHECK} {sys.version}".encode())
-    for path in sorted(Path(__file__).parent.rglob("*.py")):
-        if b"attention_env.jit" in (source := path.read_bytes()):
+    for path in sorted(Path(__file__).parents[1].rglob("*.py")):
+        if b"attention_env.numerics.jit" in (source := path.read_bytes()):
             digest.update(source)
     folder = Path(numba.config.CACHE_DIR or user_cache_path("attention-env")) / digest.hexdigest()[:16]
     try:

@@ -9,7 +9,7 @@ from typing import Annotated, Any, Self, get_args
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from attention_env.errors import InputError
+from attention_env.common.errors import InputError
 
 LARGEST_FILE = 10_000_000  # bytes
 

@@ -9,7 +9,7 @@ from statistics import NormalDist
 
 import numpy as np
 
-from attention_env.jit import Array, inline_kernel
+from attention_env.numerics.jit import Array, inline_kernel
 
 Bits = np.uint64
 

@@ -3,7 +3,7 @@
 import tomllib
 from pathlib import Path
 
-_PACKAGE = Path(__file__).parent
+_PACKAGE = Path(__file__).parents[1]
 _ROOT = _PACKAGE / "_bundled" if (_PACKAGE / "_bundled").is_dir() else _PACKAGE.parent  # a wheel, or a checkout
 
 SCENARIOS = _ROOT / "scenarios"

@@ -44,7 +44,7 @@ def in_a_line(error: BaseException) -> str:
 
 def _place_in_users_code(error: BaseException) -> str:
     """Where the error last passed through code that is neither ours, Python's nor a library's; empty if nowhere."""
-    libraries = (str(Path(__file__).parent), *map(sysconfig.get_path, ("purelib", "platlib", "stdlib")))
+    libraries = (str(Path(__file__).parents[1]), *map(sysconfig.get_path, ("purelib", "platlib", "stdlib")))
     for step in reversed(traceback.extract_tb(error.__traceback__)):
         if step.filename == "<dynamic-code>":  # sent to a worker, which loses the file's name
             return f"{step.name}, line {step.lineno}"

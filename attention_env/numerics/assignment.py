@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from attention_env.jit import Index, Record, Rows, allocating_kernel, inline_kernel
+from attention_env.numerics.jit import Index, Record, Rows, allocating_kernel, inline_kernel
 
 SINGLE = -1
 
