@@ -22,10 +22,15 @@ GROUPS = ("classic", "challenge")
 def load_scenario(source: ScenarioLike, **changes: Any) -> Scenario:
     """A scenario from a bundled name, a TOML file, a trajectory file or a DataFrame, with any keys changed."""
     changes = {key: value for key, value in changes.items() if value is not None}
-    if holds_trajectories(source):  # some cannot be read at all without their layout, so that change cannot wait
+    columns = changes.pop("columns", None)
+    if columns is not None:  # short for recording={"columns": ...}
+        changes["recording"] = dict(changes.get("recording", {}), columns=columns)
+    if holds_trajectories(source):  # some cannot be read at all without their columns, so that change cannot wait
         scenario = _recorded(source, changes.pop("recording") if isinstance(changes.get("recording"), dict) else {})
     else:
         scenario = source if isinstance(source, Scenario) else _described(source)
+    if columns is not None and not scenario.recording:
+        raise InputError(f"'columns' is for recorded trajectories, and '{scenario.name}' has none.")
     if isinstance(frames := changes.get("frames"), int) and frames <= (scenario.warmup or 0):
         changes.setdefault("warmup", None)  # too short for the scenario's own, so it gets the usual share
     return scenario.changed(**changes) if changes else scenario

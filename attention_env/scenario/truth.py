@@ -114,6 +114,7 @@ class Recording(Settings):
 
     source: Any  # a path or a DataFrame
     layout: str | None = None
+    columns: str | tuple[str, ...] | dict[str, str | int] | None = None
     scale: Annotated[float, Field(gt=0, allow_inf_nan=False)] | None = None  # px per unit of the file
     radius: Annotated[float, Field(gt=0, le=LONGEST)] | None = None
 
@@ -121,7 +122,7 @@ class Recording(Settings):
     def trajectories(self) -> "Trajectories":
         from attention_env.trajectories import read_trajectories
 
-        return read_trajectories(self.source, self.layout)
+        return read_trajectories(self.source, self.layout, self.columns)
 
     @cached_property
     def fit(self) -> "SceneFit":

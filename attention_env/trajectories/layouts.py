@@ -1,5 +1,7 @@
 """What each layout's columns mean, and which of its rows are targets."""
 
+import re
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -16,6 +18,17 @@ _COLUMNS = {
     "sdd": ("id", "left", "top", "right", "bottom", "frame", "lost"),
 }
 LAYOUTS = (*_COLUMNS, "table")
+Columns = str | Sequence[str] | Mapping[str, str | int]
+
+
+@dataclass(frozen=True, eq=False)
+class IgnoredRows:
+    """The boxes of a MOTChallenge file that are no targets: those with flag 0, or of another class."""
+
+    frame: Floats  # (m,) the file's own frame numbers
+    position: Floats  # (m, 2) centres
+    size: Floats  # (m, 2)
+    class_id: Ints  # (m,) -1 if the file has no classes
 
 
 @dataclass(frozen=True)
@@ -29,15 +42,28 @@ class Labels:
     names: NDArray[np.object_]  # the file's ids
     values: Floats  # (n, 2) x and y, or (n, 4) with the box's width and height
     lost: Flags  # (n,) out of view; such a row's values mean nothing
+    columns: dict[str, int]
+    ignored: IgnoredRows | None
+    seconds_per_unit: float | None
 
 
-def read_labels(table: Table, layout: str | None) -> Labels:
-    if layout is None and table.header is None:
+def read_labels(table: Table, layout: str | None, given: Columns | None) -> Labels:
+    if layout is None and given is None and table.header is None:
         table = _without_row_numbers(table)
-    layout = layout or _recognise(table)
-    columns = _named_columns(table) if layout == "table" else _numbered_columns(table, layout)
+    layout = layout or ("table" if given else _recognise(table))
+    if given:
+        columns = _given_columns(table, given)
+    else:
+        columns = _named_columns(table) if layout == "table" else _numbered_columns(table, layout)
+    whole, ignored = table, None
     if "flag" in columns and len(position_roles(columns)) == 4:
         table = _scored_rows(table, columns)
+        if len(table.cells) < len(whole.cells):
+            rest = whole.where(~whole.cells.index.isin(table.cells.index))
+            boxes = _positions(rest, columns)
+            classes = rest.numbers_or_nan(columns["class"]) if "class" in columns else np.full(len(boxes), -1)
+            frames = rest.numbers_or_nan(columns["frame"] if "frame" in columns else columns["time"])
+            ignored = IgnoredRows(frames, boxes[:, :2], boxes[:, 2:], np.nan_to_num(classes, nan=-1).astype(np.int64))
 
     lost = table.flags(columns["lost"]) != 0 if "lost" in columns else np.zeros(len(table.cells), dtype=bool)
     if lost.all():
@@ -50,7 +76,18 @@ def read_labels(table: Table, layout: str | None) -> Labels:
     in_view = _positions(table.where(~lost), columns)
     values = np.zeros((len(time), in_view.shape[1]))
     values[~lost] = in_view
-    return Labels(table, layout, time, track, names, values, lost)
+    unit = None
+    if "frame" not in columns:
+        unit = 1e-3 if table.header and re.search(r"ms\W*$", table.header[columns["time"]].lower()) else 1.0
+    return Labels(table, layout, time, track, names, values, lost, columns, ignored, unit)
+
+
+def _given_columns(table: Table, given: Columns) -> dict[str, int]:
+    if not isinstance(given, Mapping):
+        items = [item.partition("=") for item in (given.split(",") if isinstance(given, str) else given)]
+        given = {role.strip(): name.strip() or place for place, (role, _, name) in enumerate(items, 1)}
+    header = table.header or []
+    return {role: header.index(str(name)) if name in header else int(name) - 1 for role, name in given.items()}
 
 
 def _without_row_numbers(table: Table) -> Table:

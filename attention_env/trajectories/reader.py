@@ -12,7 +12,7 @@ import numpy as np
 from attention_env.common.errors import InputError
 from attention_env.common.output import expanded
 from attention_env.trajectories import timeline
-from attention_env.trajectories.layouts import LAYOUTS, Labels, read_labels
+from attention_env.trajectories.layouts import LAYOUTS, Columns, IgnoredRows, Labels, read_labels
 from attention_env.trajectories.limits import MAX_FRAMES, MAX_PRESENT, MAX_ROWS, check_limit
 from attention_env.trajectories.table import Flags, Floats, Ints, Table
 from attention_env.trajectories.text import read_table
@@ -36,6 +36,14 @@ class Trajectories:
     first_frame: float
     frame_step: float
     names: tuple[str, ...] = ()  # the file's id of each identity
+    seconds: Floats | None = None  # (n,) each row's time, if the file has times and not frames
+    ignored: IgnoredRows | None = None
+    columns: str = ""
+
+    def describe(self) -> str:
+        """What was read, in plain words."""
+        counts = f"{len(self.names):,} tracks over {self.frame[-1] + 1:,} steps of {self.frame_step:g}"
+        return f"Read {self.columns}: {counts}."
 
     @property
     def bounds(self) -> tuple[float, float, float, float]:
@@ -45,7 +53,11 @@ class Trajectories:
 
 
 def read_trajectories(
-    source: str | Path | pd.DataFrame, layout: str | None = None, *, fill_gaps: bool = True
+    source: str | Path | pd.DataFrame,
+    layout: str | None = None,
+    columns: Columns | None = None,
+    *,
+    fill_gaps: bool = True,
 ) -> Trajectories:
     """Read a recording in one of `LAYOUTS`, which is recognised unless `layout` names it.
 
@@ -54,7 +66,7 @@ def read_trajectories(
     """
     if layout is not None and layout not in LAYOUTS:
         raise InputError(f"Unknown trajectory layout {layout!r}. Choose from {', '.join(LAYOUTS)}.")
-    labels = read_labels(_open(source, layout), layout)
+    labels = read_labels(_open(source, "mot" if columns else layout), layout, columns)
     name = labels.table.source
     rows, unbroken = _rows_in_view(labels)
     track, values = labels.track[rows], labels.values[rows]
@@ -96,6 +108,9 @@ def read_trajectories(
         first_frame=start + float(frame[0]) * clock.step,
         frame_step=clock.step,
         names=tuple(labels.names[track_of[by_entry]]),
+        seconds=None if (unit := labels.seconds_per_unit) is None else (start + frame * clock.step) * unit,
+        ignored=labels.ignored,
+        columns=",".join(f"{role}={column + 1}" for role, column in labels.columns.items()),
     )
 
 
