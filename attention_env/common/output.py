@@ -1,11 +1,14 @@
-"""Writing files so that nothing is overwritten unasked and nothing is left half-written."""
+"""Writing files so that nothing is overwritten unasked, left half-written, or written by two runs at once."""
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from zlib import crc32
 
 from attention_env.common.errors import InputError
+
+_LONGEST_NAME = 50  # characters of up to 4 bytes: with a prefix, they fit in the 255 bytes of a file's name
 
 
 def printable(text: str) -> str:
@@ -37,17 +40,49 @@ def _refuse_unwritable(folder: Path) -> None:
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """Yield a hidden sibling with the same suffix, which becomes `path` only if the block ends without an error."""
-    _refuse_unwritable(path.parent)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".partial-{os.getpid()}-{path.name[-100:]}")
+def claiming(folder: Path) -> Iterator[None]:
+    """Make `folder`, and keep other runs out of it until the block ends. Check what it holds inside the block."""
+    with _locking(folder / ".lock", folder):
+        yield
+
+
+@contextmanager
+def replacing(path: Path, *, overwrite: bool = True) -> Iterator[Path]:
+    """Yield a hidden sibling with the same suffix, which becomes `path` only if the block ends without an error.
+
+    Meanwhile, other runs are kept from writing `path`.
+    """
+    name = f"{crc32(os.fsencode(path.name)):08x}-{path.name[-_LONGEST_NAME:]}"
+    partial = path.with_name(f".partial-{os.getpid()}-{name}")
+    with _locking(path.with_name(f".lock-{name}"), path):
+        if not overwrite:
+            refuse_existing(path, overwrite=False)
+        try:
+            yield partial
+            partial.replace(path)
+        except OSError as error:
+            if error.errno and str(error.filename or partial).endswith(partial.name):
+                raise OSError(error.errno, error.strerror, str(path)) from None  # the name that the user knows
+            raise
+        finally:
+            partial.unlink(missing_ok=True)
+
+
+@contextmanager
+def _locking(lock_file: Path, output: Path) -> Iterator[None]:
+    """The lock is the operating system's, so it ends with its process, however that ends."""
+    from filelock import FileLock, Timeout
+
+    _refuse_unwritable(lock_file.parent)
+    lock_file.parent.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(lock_file, thread_local=False)
     try:
-        yield partial
-        partial.replace(path)
-    except OSError as error:
-        if error.errno and str(error.filename or partial).endswith(partial.name):
-            raise OSError(error.errno, error.strerror, str(path)) from None  # the name that the user knows
-        raise
+        lock.acquire(blocking=False)
+    except Timeout:
+        raise InputError(f"Another run is writing to {output}. Wait for it to end, or choose another place.") from None
+    try:
+        yield
     finally:
-        partial.unlink(missing_ok=True)
+        with suppress(OSError):  # Windows does not remove an open file
+            lock_file.unlink()
+        lock.release()
