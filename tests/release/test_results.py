@@ -25,7 +25,7 @@ def assert_holds(now, then):
         for pair in zip(now, then, strict=True):
             assert_holds(*pair)
     else:
-        assert now == pytest.approx(then, rel=1e-12)
+        assert now == (pytest.approx(then, rel=1e-12) if isinstance(then, float) else then)
 
 
 def test_results_open_with_every_figure_and_can_be_saved_again(tmp_path):
