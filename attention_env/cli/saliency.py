@@ -52,13 +52,13 @@ def command(
     from attention_env.common.settings import parse_assignment
     from attention_env.media import open_frames
     from attention_env.vision import saliency_model
-    from attention_env.vision.run import run_saliency
+    from attention_env.vision.pipeline import run_saliency
 
     saliency = saliency_model(model, **dict(map(parse_assignment, settings or ())))
     out, scanpath, masks = (path and expanded(path) for path in (out, scanpath, masks))
     frames = open_frames(source)
     with frame_bar(model, frames.count) as advance:
-        written, scorecard, stopped = run_saliency(
+        written, scorer, stopped = run_saliency(
             saliency,
             frames,
             out=out,
@@ -72,9 +72,9 @@ def command(
         )
     for path in written:
         print(f"Wrote {printable(str(path))}")
-    if scorecard:
-        print(f"{'frames scored':19}{scorecard.frames}")
-        for name, score in scorecard.scores().items():
+    if scorer:
+        print(f"{'frames scored':19}{scorer.frames}")
+        for name, score in scorer.scores().items():
             print(f"{name:19}{score:.3f}")
     if stopped:
         raise InputError(stopped)

@@ -43,7 +43,7 @@ def command(
     """
     from attention_env.common.errors import InputError
     from attention_env.common.output import expanded, printable
-    from attention_env.live.run import track_frames
+    from attention_env.live.pipeline import track_frames
     from attention_env.media import open_frames
 
     if video and no_video:
@@ -67,7 +67,7 @@ def command(
     for path in filter(None, (out, video)):
         print(f"Wrote {printable(str(path))}")
     try:
-        for name, score in outcome.scorecard.scores().items() if outcome.scorecard else ():
+        for name, score in outcome.scorer.scores().items() if outcome.scorer else ():
             print(f"{name:13}{round(score, 3)}")
     finally:
         if outcome.stopped:

@@ -198,4 +198,4 @@ def _rendered(text: str, size: int, colour: Colour, bold: bool) -> pygame.Surfac
 @cache
 def _font(size: int, bold: bool) -> pygame.font.Font:
     """Matplotlib's own font, which is the same on every machine."""
-    return pygame.font.Font(f"{matplotlib.get_data_path()}/fonts/ttf/DejaVuSans{'-Bold' * bold}.ttf", size)
+    return pygame.font.Font(f"{matplotlib.get_data_path()}/fonts/ttf/DejaVuSans{'-Bold' if bold else ''}.ttf", size)

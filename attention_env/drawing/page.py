@@ -1,19 +1,28 @@
-"""The whole picture: a header, each pane's scene and panel, the legend, and any card over them."""
+"""The whole picture and its layout: a header, each pane's scene and panel, the legend, and any card over them."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 from attention_env.drawing import theme
 from attention_env.drawing.canvas import Box, Canvas
-from attention_env.drawing.layout import FOOTER, HEADER, MARGIN, natural_size, places
-from attention_env.drawing.legend import paint_legend
-from attention_env.drawing.panel import figure, paint_panel
-from attention_env.drawing.scene import ScenePainter
+from attention_env.drawing.panel import format_number, paint_panel
+from attention_env.drawing.scene import ScenePainter, paint_legend
 from attention_env.drawing.snapshot import Card, Page, Pane
 
 _LINE, _PADDING = 25, 28  # of a card, in points
+_CARD_DIMMING = 0.55  # of the page behind a card
 _CARD_ROOM = (960, 600)  # a card is scaled for a page of this size, however many panes are beneath it
+
+# Lengths are in points.
+MARGIN, HEADER, FOOTER, TITLE = 20, 54, 44, 30
+_NARROWEST = 1000  # the legend needs this much
+_PANEL_WIDTH, _PANEL_HEIGHT, _PANEL_GAP = 400, 250, 14
+_ALONE = (760, 560)  # the most room that a scene takes unless the page is stretched
+_NARROWEST_COLUMN = 340  # a panel needs this much
+_SIDE_PANEL_HEIGHT = 400  # at least
+_WIDER_BY = 120  # the page, for each pane after the second
 
 
 def draw(canvas: Canvas, page: Page) -> None:
@@ -21,11 +30,11 @@ def draw(canvas: Canvas, page: Page) -> None:
     canvas.set_zoom(_zoom(canvas.size, page))
     canvas.surface.fill(theme.PAGE)
     _header(canvas, page)
-    for pane, place in zip(page.panes, places(page, canvas.width, canvas.height), strict=True):
-        _title(canvas, place.title, pane, "truth" in page.layers)
-        ScenePainter(canvas, place.scene, pane.recent, page).paint()
-        if place.panel:
-            paint_panel(canvas, place.panel, pane.recent, page)
+    for pane, layout in zip(page.panes, lay_out(page, canvas.width, canvas.height), strict=True):
+        _title(canvas, layout.title, pane, "truth" in page.layers)
+        ScenePainter(canvas, layout.scene, pane.recent, page).paint()
+        if layout.panel:
+            paint_panel(canvas, layout.panel, pane.recent, page)
     paint_legend(canvas, Box(0, canvas.height - FOOTER + 10, canvas.width, FOOTER - 20), page)
     if page.card:
         _card(canvas, page.card)
@@ -34,7 +43,7 @@ def draw(canvas: Canvas, page: Page) -> None:
 def scene_share(size: tuple[int, int], page: Page, pixel: tuple[float, float]) -> tuple[float, float]:
     """How far across and down the first pane's scene a pixel of the page lies, each kept from 0 to 1."""
     zoom = _zoom(size, page)
-    scene = places(page, size[0] / zoom, size[1] / zoom)[0].scene
+    scene = lay_out(page, size[0] / zoom, size[1] / zoom)[0].scene
     across, down = np.clip((np.divide(pixel, zoom) - scene[:2]) / scene[2:], 0, 1)
     return across, down
 
@@ -62,7 +71,7 @@ def _title(canvas: Canvas, box: Box, pane: Pane, scored: bool) -> None:
         canvas.text("warming up", right, y + 1, theme.MUTED, 12, "midright")
     elif scored:
         right -= canvas.text(" px²", right, y + 1, theme.MUTED, 12, "midright")
-        right -= canvas.text(figure(mse), right, y, theme.INK, 16, "midright", bold=True)
+        right -= canvas.text(format_number(mse), right, y, theme.INK, 16, "midright", bold=True)
         canvas.text("MSE ", right, y + 1, theme.MUTED, 12, "midright")
     canvas.text(canvas.shortened(pane.title, box.width - 135, 16, True), box.left, y, size=16, bold=True)
 
@@ -75,7 +84,7 @@ def _card(canvas: Canvas, card: Card) -> None:
     width = max(sum(widths) - _PADDING, canvas.text_width(card.note), canvas.text_width(card.title, 18, True))
     height = _LINE * (len(rows) + 1.2 + 1.2 * bool(card.note))
     left, top = (canvas.width - width) / 2, (canvas.height - height) / 2
-    canvas.tint(np.full((1, 1), 0.55), Box(0, 0, canvas.width, canvas.height), theme.PAGE)
+    canvas.tint(np.full((1, 1), _CARD_DIMMING), Box(0, 0, canvas.width, canvas.height), theme.PAGE)
     frame = Box(left - _PADDING, top - 20, width + 2 * _PADDING, height + 40)
     canvas.block(frame, theme.WELL)
     canvas.block(frame._replace(height=3), theme.GAZE)
@@ -90,3 +99,52 @@ def _card(canvas: Canvas, card: Card) -> None:
                 key = not column and not card.heading
                 canvas.text(cell, left + sum(widths[:column]), y, theme.GAZE if key else colour, 14)
     canvas.text(card.note, left, top + height - 8, theme.MUTED)
+
+
+class PaneLayout(NamedTuple):
+    title: Box
+    scene: Box
+    panel: Box | None
+
+
+def natural_size(page: Page) -> tuple[int, int]:
+    """The size at which a point is a pixel. Both sides are even, as video codecs like."""
+    count, panel = len(page.panes), "panel" in page.layers
+    if count == 1:
+        width, height = _fitted(page, *_ALONE)
+        if panel:
+            width, height = width + _PANEL_WIDTH + MARGIN, max(height, _SIDE_PANEL_HEIGHT)
+    else:
+        column = max((_NARROWEST + _WIDER_BY * (count - 2) - (count + 1) * MARGIN) / count, _NARROWEST_COLUMN)
+        width = count * (column + MARGIN) - MARGIN
+        height = _fitted(page, column, column)[1] + (_PANEL_HEIGHT + _PANEL_GAP if panel else 0)
+    return 2 * round(max(width + 2 * MARGIN, _NARROWEST) / 2), 2 * round((HEADER + TITLE + height + FOOTER) / 2)
+
+
+def lay_out(page: Page, width: float, height: float) -> list[PaneLayout]:
+    """One scene has its panel beside it; several have theirs beneath. Room beyond the natural size becomes margin."""
+    count, panel = len(page.panes), "panel" in page.layers
+    beside, beneath = panel and count == 1, panel and count > 1
+    side = _PANEL_WIDTH + MARGIN if beside else 0
+    foot = _PANEL_HEIGHT + _PANEL_GAP if beneath else 0
+    room_x, room_y = (width - (count + 1) * MARGIN) / count - side, height - HEADER - TITLE - FOOTER - foot
+    scene_width, scene_height = _fitted(page, room_x, room_y)
+    column = max(scene_width, _NARROWEST_COLUMN) if beneath else scene_width
+    tallest = max(scene_height, _SIDE_PANEL_HEIGHT) if beside else scene_height
+    top = HEADER + TITLE + (room_y - tallest) / 2
+
+    def place(left: float) -> PaneLayout:
+        scene = Box(left + (column - scene_width) / 2, top, scene_width, scene_height)
+        panel = Box(left, scene.bottom + _PANEL_GAP, column, _PANEL_HEIGHT) if beneath else None
+        if beside:
+            panel = Box(scene.right + MARGIN, top, _PANEL_WIDTH, tallest)
+        return PaneLayout(Box(left, top - TITLE, max(column, _NARROWEST_COLUMN), TITLE), scene, panel)
+
+    first = (width - count * (column + side + MARGIN) + MARGIN) / 2
+    return [place(first + index * (column + MARGIN)) for index in range(count)]
+
+
+def _fitted(page: Page, width: float, height: float) -> tuple[float, float]:
+    stage = page.panes[0].recent[-1].stage
+    scale = min(width / stage.width, height / stage.height)
+    return stage.width * scale, stage.height * scale

@@ -13,10 +13,13 @@ from attention_env.drawing.snapshot import MEMORY, Array, Page, Snapshot
 _NUMBERS, _BAR, _GAP = 22, 68, 8  # widths of the columns, in points
 _TIME = _NUMBERS + 2 * (_BAR + _GAP)  # where the time axis starts
 _HEADING, _TALLEST_ROW, _LEGIBLE_ROW = 18, 24, 11
+_CHART_SHARE, _LOWEST_CHART = 0.27, 88  # the least that the error chart gets: of the panel's height, and in points
+_HEADROOM = 1.5  # the chart's top over the highest running mean
+_IN_PASSING = 90  # of 255: the brightness of a track that was measured but not attended
 _SIGMA_RANGE = (0.001, 0.2)  # of an empty and a full bar, as shares of the scene's longer side
 
 
-def figure(value: float) -> str:
+def format_number(value: float) -> str:
     """Three significant digits, or all the whole ones."""
     if math.isnan(value):
         return "–"
@@ -31,7 +34,9 @@ def paint_panel(canvas: Canvas, box: Box, recent: Sequence[Snapshot], page: Page
     recent = [each for each in recent if each.frame >= first]
     times = np.array([each.frame for each in recent]) - first
 
-    height = min(len(now.estimate) * _TALLEST_ROW, box.height - _HEADING - max(0.27 * box.height, 88))
+    height = min(
+        len(now.estimate) * _TALLEST_ROW, box.height - _HEADING - max(_CHART_SHARE * box.height, _LOWEST_CHART)
+    )
     rows = Box(box.left, box.top + _HEADING, box.width, height)
     for heading, left in (("uncertainty", _NUMBERS), ("confidence", _NUMBERS + _BAR + _GAP), ("attended", _TIME)):
         canvas.text(heading, box.left + left, box.top + 6, theme.MUTED, 11)
@@ -70,7 +75,7 @@ def _raster(canvas: Canvas, box: Box, recent: Sequence[Snapshot], times: Array, 
     """Bright where the gaze was on a track, and dim where it was measured in passing."""
     slots, pixels = len(recent[-1].estimate), canvas.rect(box)
     looks = np.zeros((slots + 2, span), np.uint8)  # one more row stays blank, and the last is for no track
-    looks[:slots, times] = 90 * np.array([each.measured for each in recent]).T
+    looks[:slots, times] = _IN_PASSING * np.array([each.measured for each in recent]).T
     looks[[each.attended for each in recent], times] = 255
     across = cv2.resize(looks, (pixels.width, len(looks)), interpolation=cv2.INTER_AREA)
     row, part = np.divmod((np.arange(pixels.height) + 0.5) * slots / pixels.height, 1)
@@ -81,7 +86,7 @@ def _raster(canvas: Canvas, box: Box, recent: Sequence[Snapshot], times: Array, 
 def _errors(canvas: Canvas, box: Box, recent: Sequence[Snapshot], across: Array, page: Page) -> None:
     """Every pane has the same scale, set by the running means: a single frame's peak may run off the top."""
     highest = max((each.running_mse for pane in page.panes for each in pane.recent if each.running_mse > 0), default=0)
-    top = _round_up(1.5 * (highest or max(each.mse for pane in page.panes for each in pane.recent)))
+    top = _round_up(_HEADROOM * (highest or max(each.mse for pane in page.panes for each in pane.recent)))
     x = box.left + box.width * across
     each_frame, running = (
         np.stack([x, box.bottom - box.height * np.minimum(values / top, 1.05)], axis=-1)

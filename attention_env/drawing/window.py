@@ -6,8 +6,7 @@ import sys
 import pygame
 
 from attention_env.drawing.canvas import Canvas
-from attention_env.drawing.layout import natural_size
-from attention_env.drawing.page import draw
+from attention_env.drawing.page import draw, natural_size
 from attention_env.drawing.snapshot import Page
 
 _SMALLEST = (320, 240)

@@ -10,7 +10,7 @@ from attention_env.numerics.metrics import squared_gospa
 from attention_env.trajectories import read_trajectories
 
 
-class Scorecard:
+class TrackScorer:
     """A track within `cutoff` pixels of a true centre is a hit, one to one. It scores the frames that truth spans."""
 
     def __init__(self, truth: Path, cutoff: float, fps: float | None = None) -> None:

@@ -1,5 +1,5 @@
 """Watching policies: in a window, or recorded to a file."""
 
-from attention_env.playback.start import play
+from attention_env.playback.viewer import play
 
 __all__ = ["play"]

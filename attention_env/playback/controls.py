@@ -1,12 +1,17 @@
-"""What the keys and the passing of time do to a show. It needs no window."""
+"""The keys, the clock, and a human's game against the policies. None of it needs a window."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
 
 from attention_env.drawing import Card, Page
-from attention_env.drawing.snapshot import Layer
-from attention_env.playback import game
-from attention_env.playback.run import Run
-from attention_env.playback.show import Show
+from attention_env.drawing.panel import format_number
+from attention_env.drawing.snapshot import USUAL_LAYERS, Layer
+from attention_env.playback.episode import Playback, Playthrough
+from attention_env.vision import scanpath_distance
 
-_SLOWEST, _FASTEST = 0.125, 8.0
+_SLOWEST, _FASTEST = 0.125, 8.0  # times the usual speed
 _LEAP = 10  # frames
 _LONGEST_WAIT = 0.1  # s; time lost to a slow frame is not made up
 _TOGGLES: dict[str, Layer] = {"t": "truth", "s": "saliency", "f": "foveated", "l": "trails", "i": "panel"}
@@ -31,20 +36,38 @@ HELP = Card(
     ],
 )
 
+HUMAN = "human"
+GAME_LAYERS: frozenset[Layer] = USUAL_LAYERS | {"saliency"}  # the policies see that map too
+MOST_FRAMES = 3000  # of a game, all of which are kept for the scanpaths
+_CELLS = 8  # along the scene's longer side; fixations in one cell count as the same
+
+INVITATION = Card(
+    "You are the gaze",
+    [
+        ("Mouse", "Point at a cross to measure its target."),
+        ("Rings", "They grow while you look away. Keep them small."),
+        ("Violet", "Something stands out there, perhaps a lost target."),
+    ],
+    note="The targets are hidden until the end. Click or press Space to start.",
+)
+
 
 class Controls:
-    """While a `player` is at play, only their pane is shown, without the truth, and time runs only forwards."""
+    """What the keys and the passing of time do to a playback.
 
-    def __init__(self, show: Show, fps: float, player: Run | None = None) -> None:
-        self.show, self._fps, self._player = show, fps, player
+    While a `human` is at play, only their pane is shown, without the truth, and time runs only forwards.
+    """
+
+    def __init__(self, playback: Playback, fps: float, human: Playthrough | None = None) -> None:
+        self.playback, self._fps, self._human = playback, fps, human
         self.speed, self.paused, self.closed = 1.0, False, False
         self.results: list[Card] = []  # of each game played to its end
         self._start()
 
     def _start(self) -> None:
-        self.at_play = self._player is not None
+        self.at_play = self._human is not None
         self.frame = -1 if self.at_play else 0
-        self.card = game.INVITATION if self.at_play else None
+        self.card = INVITATION if self.at_play else None
         self.paused, self._owed = self.at_play, 0.0  # frames
 
     def press(self, key: str) -> None:
@@ -64,17 +87,17 @@ class Controls:
         elif key in ("r", "home") and not self.at_play:
             self._replay()
         elif key in ("r", "home", "n", "p"):
-            self.show.begin(max(self.show.seed + {"n": 1, "p": -1}.get(key, 0), 0))
+            self.playback.begin(max(self.playback.seed + {"n": 1, "p": -1}.get(key, 0), 0))
             self._start()
         elif key in ("up", "down"):
             self.speed = min(max(self.speed * (2 if key == "up" else 0.5), _SLOWEST), _FASTEST)
         elif key in _TOGGLES:
-            self.show.layers ^= {_TOGGLES[key]}
+            self.playback.layers ^= {_TOGGLES[key]}
         elif key != "escape":
             self.card = card
 
     def click(self) -> None:
-        """A player is apt to click on targets, which must not stop the game."""
+        """A human is apt to click on targets, which must not stop the game."""
         if self.paused or self.card or not self.at_play:
             self.press("space")
 
@@ -88,34 +111,63 @@ class Controls:
         return frames > 0
 
     def page(self) -> Page:
-        state = "ended" if self._at_end else "paused" * self.paused
-        status = " · ".join(filter(None, (state, f"{self.speed:g}×" * (self.speed != 1), "H for help")))
-        if self._player and self.at_play:
-            page = self.show.page(self.frame, [self._player])
+        state = "ended" if self._at_end else "paused" if self.paused else ""
+        speed = "" if self.speed == 1 else f"{self.speed:g}×"
+        status = " · ".join(filter(None, (state, speed, "H for help")))
+        if self._human and self.at_play:
+            page = self.playback.page(self.frame, [self._human])
             page = page._replace(layers=page.layers - {"truth", "foveated"})
         else:
-            page = self.show.page(self.frame)
+            page = self.playback.page(self.frame)
         return page._replace(status=status, card=self.card)
 
     @property
     def _at_end(self) -> bool:
-        return self.frame == self.show.frames - 1
+        return self.frame == self.playback.frames - 1
 
     def _replay(self) -> None:
         if self._earliest > 0:
-            self.show.begin(self.show.seed)
+            self.playback.begin(self.playback.seed)
         self._go(0)
 
     @property
     def _earliest(self) -> int:
-        """The first frame that every run still holds."""
-        return max(run.played[0].frame if run.played else 0 for run in self.show.runs)
+        """The first frame that every playthrough still holds."""
+        return max(each.played[0].frame if each.played else 0 for each in self.playback.playthroughs)
 
     def _go(self, frame: int) -> None:
         earliest = self.frame if self.at_play else self._earliest
-        self.frame = min(max(frame, earliest), self.show.frames - 1)
+        self.frame = min(max(frame, earliest), self.playback.frames - 1)
         self.paused |= self._at_end
-        if self._player and self._at_end:
+        if self._human and self._at_end:
             if self.at_play:
-                self.results.append(game.results(self._player, self.show.runs, self.show.seed))
+                self.results.append(ranking(self._human, self.playback.playthroughs, self.playback.seed))
             self.at_play, self.card = False, self.results[-1]
+
+
+class Mouse:
+    name = HUMAN
+
+    def __init__(self) -> None:
+        self.share = (0.5, 0.5)  # of the way across and down the scene
+
+    def predict(self, *_: Any, **__: Any) -> tuple[Any, Any]:
+        return 2 * np.array([self.share]) - 1, None
+
+
+def ranking(human: Playthrough, playthroughs: Sequence[Playthrough], seed: int) -> Card:
+    """Everyone's score on the whole episode, best first, and how unlike the human's its scanpath was."""
+    stage = human.opening.stage
+    cell = max(stage.width, stage.height) / _CELLS
+    scores = {each: each.pane(stage.frames - 1).recent[-1].running_mse for each in playthroughs}
+    paths = {each: [snapshot.gaze for snapshot in each.played] for each in playthroughs}
+    ranked = sorted(playthroughs, key=scores.__getitem__)
+    distances = {each: f"{scanpath_distance(paths[human], paths[each], cell):.2f}" for each in playthroughs}
+    distances[human] = "–"
+    return Card(
+        f"You came {ranked.index(human) + 1} of {len(playthroughs)} on seed {seed}",
+        [(each.name, format_number(scores[each]), distances[each]) for each in ranked],
+        heading=("policy", "MSE (px²)", "scanpath distance"),
+        note="Distance: 0 is your own path, 1 shares nothing with it.   Space: replay   N: next seed",
+        highlight=ranked.index(human),
+    )

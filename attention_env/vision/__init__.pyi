@@ -9,8 +9,8 @@ from .detector import MotionDetector as MotionDetector
 from .gaze import WinnerTakeAll as WinnerTakeAll
 from .gaze import foveate as foveate
 from .gaze import scanpath as scanpath
-from .model import SaliencyModel as SaliencyModel
 from .models import MODELS as MODELS
+from .models import SaliencyModel as SaliencyModel
 from .models import saliency_model as saliency_model
 from .scores import PrecisionRecall as PrecisionRecall
 from .scores import edit_distance as edit_distance

@@ -18,6 +18,8 @@ Map: TypeAlias = Array  # (height, width) float32
 Mask: TypeAlias = Array  # (height, width) bool
 Shape: TypeAlias = tuple[int, ...]  # starts with height and width
 
+_WIDEST_DIRECT_BLUR = 4  # σ in pixels; past it, halving the picture first is cheaper
+
 
 def check_frame(frame: Frame) -> None:
     if not isinstance(frame, np.ndarray) or frame.dtype != np.uint8 or frame.shape[2:] != (3,) or not frame.size:
@@ -47,7 +49,7 @@ def rescale_points(points: Array, old: Shape, new: Shape) -> Array:
 
 def blur(image: Array, sigma: float) -> Array:
     """A Gaussian blur of `sigma` pixels. A wide one is done on a smaller copy, so that its cost does not grow."""
-    if sigma <= 4:
+    if sigma <= _WIDEST_DIRECT_BLUR:
         return cv2.GaussianBlur(image, (0, 0), sigma, borderType=cv2.BORDER_REFLECT) if sigma else image
     return resize(blur(halve(image), sigma / 2), image.shape)
 

@@ -6,24 +6,24 @@ import numpy as np
 from attention_env.vision import features
 from attention_env.vision.arrays import Array, Frame, Map, Mask
 from attention_env.vision.blobs import label
-from attention_env.vision.camera import CameraMove
+from attention_env.vision.flow import EgoMotion
 
 # Variances are in grey levels squared.
-_LEAST_NOISE = 4.0**2
+_LEAST_NOISE = 4.0**2  # compression leaves about this much
 _MOST_FLICKER = 8.0**2  # any more, and steady traffic would be learnt as flicker
-_FLICKER_RATE = 0.02
+_FLICKER_RATE = 0.02  # the weight of the newest frame
 _EDGE_SLACK = 0.15  # pixels by which an edge may shift
 _CHROMA_WEIGHT = 2.0**2  # chroma spans less than luma, and shadows leave it alone
 _SHADOW_WEIGHT = 0.5**2  # for darkening by up to a half
 _MATCH = 3.0**2  # within three deviations, a pixel is background
-_HALF_SURE = 5.0**2
+_HALF_SURE = 5.0**2  # at five deviations, a pixel scores 0.5
 _STEADY_VOTE = 0.25  # against 1 for a match, so that a young model outlasts a large, slow object
 _PASSING_VOTE = 0.05  # what is still changing is unlikely to be the new background
 _PANNING_RATE = 0.2  # each warp blurs the model, so a moving camera must refresh it sooner
 _GHOST_PERIOD = 3  # frames
-_GHOST_SHARPNESS = 1.5
+_GHOST_SHARPNESS = 1.5  # how much sharper a ghost's outline is in the model than in the frame
 _CUT = 6  # when the noise seems to grow by this factor at once, it is another scene
-_SAMPLE = np.s_[::7, ::7]
+_SAMPLE = np.s_[::7, ::7]  # enough pixels for a median
 _NEIGHBOURS = np.ones((3, 3), np.uint8)
 
 
@@ -45,7 +45,7 @@ class VotingBackground:
         self._memory = memory
         self._restart(_luma_chroma(frame))
 
-    def subtract(self, frame: Frame, move: CameraMove) -> Map:
+    def subtract(self, frame: Frame, move: EgoMotion) -> Map:
         """How surely each pixel is foreground, from 0 to 1. The frame is then learnt."""
         seen = _luma_chroma(frame)
         self._follow(move, seen)
@@ -80,11 +80,11 @@ class VotingBackground:
         self._flicker = np.zeros_like(seen[0])
         self._grain, self._age = np.inf, 0
 
-    def _follow(self, move: CameraMove, seen: Array) -> None:
+    def _follow(self, move: EgoMotion, seen: Array) -> None:
         if move.homography is None:
             return
-        self._colour = np.stack([move.follow(plane) for plane in self._colour])
-        self._last_luma, self._votes, self._flicker = map(move.follow, (self._last_luma, self._votes, self._flicker))
+        self._colour = np.stack([move.warp(plane) for plane in self._colour])
+        self._last_luma, self._votes, self._flicker = map(move.warp, (self._last_luma, self._votes, self._flicker))
         new = move.uncovered(self._votes.shape)
         for kept, fresh in (*zip(self._colour, seen, strict=True), (self._last_luma, seen[0]), (self._votes, 1)):
             np.copyto(kept, fresh, where=new)
@@ -119,8 +119,8 @@ class RunningBackground:
     def __init__(self, frame: Frame) -> None:
         self._hsv = features.planes(frame, "hsv")
 
-    def subtract(self, frame: Frame, move: CameraMove) -> Map:
-        seen, known = features.planes(frame, "hsv"), [move.follow(plane) for plane in self._hsv]
+    def subtract(self, frame: Frame, move: EgoMotion) -> Map:
+        seen, known = features.planes(frame, "hsv"), [move.warp(plane) for plane in self._hsv]
         known[0] = known[0] + np.rint(seen[0] - known[0])  # the turn of the hue circle that is nearest
         self._hsv = [self._RATE * new + (1 - self._RATE) * old for new, old in zip(seen, known, strict=True)]
         differs = [abs(new - old) > limit for new, old, limit in zip(seen, self._hsv, self._THRESHOLDS, strict=True)]

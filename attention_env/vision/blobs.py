@@ -8,7 +8,7 @@ import numpy as np
 
 from attention_env.vision.arrays import Array, Map, Mask, Shape, rescale_points, to_bytes
 
-_FAINTEST = 0.3
+_FAINTEST = 0.3  # saliency; the noise of an empty scene stays below it
 _NARROWEST = 4  # pixels; no narrower piece is cut off a region
 
 

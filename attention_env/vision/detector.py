@@ -7,7 +7,7 @@ import numpy as np
 
 from attention_env.vision.arrays import Frame, Map, Mask, Shape, resize
 from attention_env.vision.blobs import Blobs, find_blobs, own_threshold, part_neighbours
-from attention_env.vision.motion import Motion
+from attention_env.vision.models import Motion
 
 # Areas in pixels of the working resolution. Between the two, a blob is a fragment if it is far smaller than its peers.
 _SPECK, _OBJECT = 8, 40

@@ -7,10 +7,12 @@ import numpy as np
 
 from attention_env.common.errors import InputError
 from attention_env.vision.arrays import Array, Frame, Map, Shape, check_frame, rescale_points, resize
-from attention_env.vision.contrast import pyramid
+from attention_env.vision.features import pyramid
 
 _BLUR_LEVELS = 4
-_WARP_STEP = 4  # pixels
+_FADE = 3  # a pyramid level's weight falls by e to this power for each radius beyond its own
+_FADED = -20  # radii; the weight stops falling here, before float32 turns denormal and slow
+_WARP_STEP = 4  # pixels between the points at which the warp is computed
 
 
 def foveate(frame: Frame, gaze: tuple[float, float], radius: float, *, colour: bool = False) -> Frame:
@@ -32,7 +34,7 @@ def _blur_outwards(image: Array, gaze: tuple[float, float], radius: float) -> Ar
     *finer, seen = pyramid(image, _BLUR_LEVELS)
     eccentricity = _distances(finer[2].shape[:2], image.shape, gaze) / np.float32(radius)
     for depth, level in reversed(list(enumerate(finer))):
-        weight = resize(np.exp(3 * np.minimum(depth + 1 - eccentricity, 0).clip(-20)), level.shape)
+        weight = resize(np.exp(_FADE * np.minimum(depth + 1 - eccentricity, 0).clip(_FADED)), level.shape)
         seen = cv2.blendLinear(level, resize(seen, level.shape), weight, 1 - weight)
     return seen
 

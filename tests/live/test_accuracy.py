@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from attention_env import Tracker
-from attention_env.live.scores import Scorecard
+from attention_env.live.scores import TrackScorer
 
 FRAME, PERSON, PEOPLE, STEPS = np.array([768, 576]), np.array([30, 80]), 9, 600
 KIOSK = (350, 420)  # nobody is seen between these x
@@ -34,10 +34,10 @@ def test_people_who_cross_vanish_and_return(tmp_path, policy):
     in_view = (centres[..., 0] > 0) & (centres[..., 0] < FRAME[0])
     rows = np.column_stack([np.argwhere(in_view), centres[in_view]])
     np.savetxt(tmp_path / "truth.csv", rows, "%g", ",", header="frame,id,x,y", comments="")
-    tracker, scorecard = Tracker(*FRAME, policy), Scorecard(tmp_path / "truth.csv", 30)
+    tracker, scorer = Tracker(*FRAME, policy), TrackScorer(tmp_path / "truth.csv", 30)
     for step in range(STEPS):
-        scorecard.add(step + 1, tracker.update(detect(centres[step, in_view[step]], tracker.look(), rng)))
-    scores = scorecard.scores()
+        scorer.add(step + 1, tracker.update(detect(centres[step, in_view[step]], tracker.look(), rng)))
+    scores = scorer.scores()
     assert scores["targets"] == 4472
     assert scores["missed"] < 1000  # 924 and 950; over 1,030 if being covered is no excuse
     assert scores["false"] < 70  # 35 and 27; over 120 if the excuse outlasts its frame

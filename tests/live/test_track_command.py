@@ -7,7 +7,7 @@ from live.clips import centres, clip
 from attention_env import InputError
 from attention_env.cli import main
 from attention_env.live import Track
-from attention_env.live.scores import Scorecard
+from attention_env.live.scores import TrackScorer
 from attention_env.media import open_frames, write_image
 from attention_env.trajectories import read_trajectories
 
@@ -48,23 +48,23 @@ def test_tracks_video_and_scores(folder, tmp_path, capsys):
 
 def test_scores_by_hand(tmp_path):
     (truth := tmp_path / "truth.csv").write_text("frame,id,x,y\n0,a,10,10\n1,a,10,10\n2,a,10,10\n2,b,90,90\n")
-    scorecard = Scorecard(truth, 10)
+    scorer = TrackScorer(truth, 10)
     for number, tracks in enumerate([[(1, 13, 14)], [(1, 50, 50)], [(2, 10, 10)], [(9, 0, 0)]], 1):
-        scorecard.add(number, [Track(*start, *[0] * 8) for start in tracks])
+        scorer.add(number, [Track(*start, *[0] * 8) for start in tracks])
     counts = {"frames": 3, "targets": 4, "missed": 2, "false": 1, "switches": 1}
-    assert scorecard.scores() == counts | {"mse": (25 + 3 * 50) / 4, "mse of hits": 12.5, "f1": 4 / 7, "mota": 0}
+    assert scorer.scores() == counts | {"mse": (25 + 3 * 50) / 4, "mse of hits": 12.5, "f1": 4 / 7, "mota": 0}
 
 
 @pytest.mark.parametrize("stride", [1, 5])
 def test_truth_in_seconds_meets_the_right_frames(tmp_path, stride):
     rows = "".join(f"{index / 29.97:.3f},a,{index},0\n" for index in range(3, 90, stride))
     (truth := tmp_path / "truth.csv").write_text("time,id,x,y\n" + rows)
-    scorecard = Scorecard(truth, 0.5, 29.97)
+    scorer = TrackScorer(truth, 0.5, 29.97)
     for index in range(100):
-        scorecard.add(index + 1, [Track(1, index, *[0] * 9)])
-    assert (scorecard.frames, scorecard.scores()["f1"]) == (rows.count("a"), 1)
+        scorer.add(index + 1, [Track(1, index, *[0] * 9)])
+    assert (scorer.frames, scorer.scores()["f1"]) == (rows.count("a"), 1)
     with pytest.raises(InputError, match="no rate"):
-        Scorecard(truth, 0.5)
+        TrackScorer(truth, 0.5)
 
 
 def test_nothing_is_replaced_unasked_and_an_input_never(folder, tmp_path):

@@ -3,13 +3,16 @@ import numpy as np
 from attention_env import load_scenario
 from attention_env.drawing import Canvas, draw, natural_size
 from attention_env.drawing.snapshot import USUAL_LAYERS
-from attention_env.playback.run import Run
-from attention_env.playback.show import Show
+from attention_env.playback.episode import Playback, Playthrough
 
 
-def make_show(scenario="occluders", policies=("max-uncertainty",), seed=0, layers=USUAL_LAYERS, kept=200, **changes):
+def make_playback(
+    scenario="occluders", policies=("max-uncertainty",), seed=0, layers=USUAL_LAYERS, kept=200, **changes
+):
     task = load_scenario(scenario, **changes)
-    return Show([Run(name, task, name, "test", kept) for name in policies], seed, frozenset(layers), task.description)
+    return Playback(
+        [Playthrough(name, task, name, "test", kept) for name in policies], seed, frozenset(layers), task.description
+    )
 
 
 def picture(page, size=None):

@@ -4,13 +4,13 @@ import cv2
 import numpy as np
 import pandas as pd
 import pytest
-from viewer.helpers import make_show, picture, where
+from viewer.helpers import make_playback, picture, where
 
 from attention_env import Scenario
 from attention_env.common import bundled
-from attention_env.drawing import Pane, layout, natural_size, theme
-from attention_env.drawing.page import scene_share
-from attention_env.drawing.panel import figure
+from attention_env.drawing import Pane, natural_size, theme
+from attention_env.drawing.page import lay_out, scene_share
+from attention_env.drawing.panel import format_number
 from attention_env.drawing.snapshot import USUAL_LAYERS
 from attention_env.envs.film import film
 from attention_env.scenario import COLOURS, SHAPES
@@ -29,7 +29,7 @@ def edited(page, **changes):
 
 
 def scene_box(page):
-    return layout.places(page, *natural_size(page))[0].scene
+    return lay_out(page, *natural_size(page))[0].scene
 
 
 UNWATCHED = {"gaze": (550.0, 250.0), "goal": (550.0, 250.0), "estimate": np.full((1, 2), np.nan)}
@@ -37,7 +37,7 @@ UNWATCHED = {"gaze": (550.0, 250.0), "goal": (550.0, 250.0), "estimate": np.full
 
 @pytest.mark.parametrize(("shape", "size"), list(zip(SHAPES, [(700, 900), None, (1900, 700)], strict=True)))
 def test_a_target_is_drawn_where_it_is_and_as_large(shape, size):
-    page = edited(make_show(still(shape=shape)).page(-1), **UNWATCHED)
+    page = edited(make_playback(still(shape=shape)).page(-1), **UNWATCHED)
     size = size or natural_size(page)
     shares = np.array([scene_share(size, page, pixel) for pixel in where(picture(page, size), RED)[::7]])
     assert shares.mean(axis=0) * (600, 300) == pytest.approx((150, 100), abs=1)
@@ -46,7 +46,7 @@ def test_a_target_is_drawn_where_it_is_and_as_large(shape, size):
 
 
 def test_the_ellipse_holds_95_percent():
-    page = make_show(still(), layers=()).page(-1)
+    page = make_playback(still(), layers=()).page(-1)
     spread = UNWATCHED | {"estimate": np.array([(200.0, 150.0)]), "sigma": np.array([(24.0, 15.0)])}
     changed = (picture(edited(page, **spread)) != picture(edited(page, **UNWATCHED))).any(axis=-1)
     reach = np.ptp(np.argwhere(changed), axis=0)[::-1] / 2 * 600 / scene_box(page).width
@@ -55,7 +55,7 @@ def test_the_ellipse_holds_95_percent():
 
 def test_a_hidden_target_is_an_outline():
     cover = [{"x": 150, "y": 100, "width": 100, "height": 100}]
-    page = edited(make_show(still(scenery=cover)).page(-1), **UNWATCHED)
+    page = edited(make_playback(still(scenery=cover)).page(-1), **UNWATCHED)
     box, red = scene_box(page), where(picture(page), RED)
     scale = box.width / 600
     assert len(red) > 20
@@ -63,7 +63,7 @@ def test_a_hidden_target_is_an_outline():
 
 
 def test_a_target_outside_the_frame_leaves_a_pointer_at_the_edge():
-    page = edited(make_show(still(x=5000, scene={"edge": "open"})).page(-1), **UNWATCHED)
+    page = edited(make_playback(still(x=5000, scene={"edge": "open"})).page(-1), **UNWATCHED)
     box, red = scene_box(page), where(picture(page), RED)
     assert len(red) > 5
     assert (box.right - 15 < red[:, 0]).all()
@@ -71,7 +71,7 @@ def test_a_target_outside_the_frame_leaves_a_pointer_at_the_edge():
 
 
 def test_with_the_truth_hidden_no_pixel_depends_on_it():
-    page = make_show("plaza", layers={"trails", "panel", "saliency"}).page(40)
+    page = make_playback("plaza", layers={"trails", "panel", "saliency"}).page(40)
     other = [
         each._replace(truth=each.truth + 30, visible=~each.visible, mse=7.0, running_mse=9.0)
         for each in page.panes[0].recent
@@ -80,7 +80,7 @@ def test_with_the_truth_hidden_no_pixel_depends_on_it():
 
 
 def test_a_trail_ends_where_another_target_took_the_place():
-    page = make_show(still(x=50, vx=20, radius=5)).page(10)
+    page = make_playback(still(x=50, vx=20, radius=5)).page(10)
     recent = page.panes[0].recent
     last = recent[-1]._replace(target_identity=recent[-1].target_identity + 1)
 
@@ -92,7 +92,7 @@ def test_a_trail_ends_where_another_target_took_the_place():
 
 
 def test_each_layer_changes_the_picture():
-    page = make_show().page(30)
+    page = make_playback().page(30)
     layers = [USUAL_LAYERS ^ {layer} for layer in ("truth", "trails", "panel", "saliency", "foveated")]
     pictures = {picture(page._replace(layers=each), (800, 500)).tobytes() for each in (USUAL_LAYERS, *layers)}
     assert len(pictures) == 6
@@ -100,8 +100,8 @@ def test_each_layer_changes_the_picture():
 
 @pytest.mark.parametrize("name", bundled.names(bundled.SCENARIOS))
 def test_every_scenario_is_drawn(name):
-    show = make_show(name)
-    page = show.page(min(show.frames - 1, 8))
+    playback = make_playback(name)
+    page = playback.page(min(playback.frames - 1, 8))
     image, now = picture(page), page.panes[0].recent[-1]
     for colour in now.colour[now.visible]:
         assert len(where(image[:-44], theme.TARGETS[COLOURS[colour]]))
@@ -109,7 +109,7 @@ def test_every_scenario_is_drawn(name):
 
 def test_pixel_perception_shows_the_painted_frame():
     options = {"perception": "pixels", "camera": {"texture": 1}}
-    page = make_show("three-straight", seed=1, **options).page(4)
+    page = make_playback("three-straight", seed=1, **options).page(4)
     painted = list(itertools.islice(film("three-straight", 1, split="test", **options), 5))[-1].frame
     left, top, width, height = map(round, scene_box(page))
     shown = cv2.resize(picture(page)[top : top + height, left : left + width], painted.shape[1::-1])
@@ -120,8 +120,9 @@ def test_pixel_perception_shows_the_painted_frame():
 def test_recorded_people_come_and_go():
     rows = [(frame, who, frame * 3.0, 10.0 * who) for who in range(4) for frame in range(10 * who, 10 * who + 15)]
     task = Scenario(recording={"source": pd.DataFrame(rows, columns=["frame", "id", "x", "y"])})
-    show = make_show(task)
-    assert len({picture(show.page(frame), (480, 320)).tobytes() for frame in range(show.frames)}) == show.frames
+    playback = make_playback(task)
+    pictures = {picture(playback.page(frame), (480, 320)).tobytes() for frame in range(playback.frames)}
+    assert len(pictures) == playback.frames
 
 
 @pytest.mark.parametrize(
@@ -136,8 +137,8 @@ def test_recorded_people_come_and_go():
     ],
 )
 def test_extreme_scenarios_are_drawn(changes):
-    show = make_show(Scenario(**changes), ("alternating", "random"))
-    page = show.page(min(show.frames - 1, 3))
+    playback = make_playback(Scenario(**changes), ("alternating", "random"))
+    page = playback.page(min(playback.frames - 1, 3))
     for layers, count in ((USUAL_LAYERS, 1), (USUAL_LAYERS | {"foveated", "saliency"}, 2)):
         assert picture(page._replace(layers=layers, panes=page.panes[:count]), (500, 300)).std() > 5
 
@@ -161,4 +162,4 @@ def test_colours_stay_apart_for_colour_blind_eyes(eye):
 
 def test_figures():
     values = (0.256, 9.996, 48.54, 99.96, 17967.2, 3.2e9, np.nan)
-    assert list(map(figure, values)) == ["0.26", "10.0", "48.5", "100", "17,967", "3.20e+09", "–"]
+    assert list(map(format_number, values)) == ["0.26", "10.0", "48.5", "100", "17,967", "3.20e+09", "–"]

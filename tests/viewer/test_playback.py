@@ -3,25 +3,23 @@ import sys
 import numpy as np
 import pygame
 import pytest
-from viewer.helpers import make_show, picture
+from viewer.helpers import make_playback, picture
 
 import attention_env
 from attention_env import InputError, load_scenario, play
 from attention_env.cli import main
 from attention_env.envs import AttentionEnv
 from attention_env.media import open_frames
-from attention_env.playback import game
-from attention_env.playback.controls import HELP, Controls
-from attention_env.playback.run import Run
-from attention_env.playback.show import Show
+from attention_env.playback.controls import GAME_LAYERS, HELP, Controls, Mouse
+from attention_env.playback.episode import Playback, Playthrough
 
 
 @pytest.mark.parametrize("name", ["occluders", "search"])
 def test_a_seed_is_the_episode_that_compare_scores(name):
     results = attention_env.compare([name], ["alternating"], episodes=1, seed=7)
     scored = results.to_dataframe().set_index("policy").loc["alternating", "mse"]
-    show = make_show(name, ["alternating"], seed=7)
-    assert show.page(show.frames - 1).panes[0].recent[-1].running_mse == pytest.approx(scored)
+    playback = make_playback(name, ["alternating"], seed=7)
+    assert playback.page(playback.frames - 1).panes[0].recent[-1].running_mse == pytest.approx(scored)
 
 
 @pytest.mark.parametrize("suffix", [".gif", ".mp4", ".webm"])
@@ -29,15 +27,15 @@ def test_a_recording_holds_every_frame(tmp_path, suffix):
     path, policies = tmp_path / f"film{suffix}", ["alternating", "random"]
     play("three-straight", policies, seed=3, frames=6, record=path, size=(500, 430))
     frames = list(open_frames(path))
-    show = make_show("three-straight", policies, seed=3, frames=6)
+    playback = make_playback("three-straight", policies, seed=3, frames=6)
     assert len(frames) == 6
-    assert np.abs(frames[-1].astype(int) - picture(show.page(5), (500, 430))).mean() < 4
+    assert np.abs(frames[-1].astype(int) - picture(playback.page(5), (500, 430))).mean() < 4
 
 
 def test_a_long_run_keeps_few_frames():
-    show = make_show("one-straight", frames=500)
-    assert show.page(499).panes[0].recent[0].frame == 300
-    assert len(show.runs[0].played) == 200
+    playback = make_playback("one-straight", frames=500)
+    assert playback.page(499).panes[0].recent[0].frame == 300
+    assert len(playback.playthroughs[0].played) == 200
 
 
 def test_the_command_overwrites_only_when_asked(tmp_path):
@@ -105,7 +103,7 @@ def press(controls, *keys):
 
 
 def test_time_speed_and_pause():
-    controls = Controls(make_show("three-straight"), fps=20)
+    controls = Controls(make_playback("three-straight"), fps=20)
     for keys, frame in (((), 2), (("up",), 6), (("down", "down"), 7), (("space",), 7), (("space",), 8), (("h",), 8)):
         for key in keys:
             controls.press(key)
@@ -117,7 +115,7 @@ def test_time_speed_and_pause():
 
 
 def test_rewinding_shows_the_same_frame_and_stops_at_the_oldest_kept():
-    controls = Controls(make_show(kept=15), fps=15)
+    controls = Controls(make_playback(kept=15), fps=15)
     tenth = picture(press(controls, "page down"))
     assert np.array_equal(picture(press(controls, "right", "right", "left", "left")), tenth)
     assert press(controls, "page down", "page down", "page up", "page up").panes[0].recent[-1].frame == 16
@@ -125,17 +123,17 @@ def test_rewinding_shows_the_same_frame_and_stops_at_the_oldest_kept():
 
 
 def test_the_next_seed_starts_afresh():
-    controls = Controls(make_show(), fps=15)
+    controls = Controls(make_playback(), fps=15)
     page = press(controls, "page down", "p", "n")
-    assert np.array_equal(picture(page._replace(status="")), picture(make_show(seed=1).page(0)))
+    assert np.array_equal(picture(page._replace(status="")), picture(make_playback(seed=1).page(0)))
 
 
 def test_a_game_hides_the_truth_then_scores_the_mouse():
-    task, mouse = load_scenario("three-straight", frames=12, warmup=0), game.Mouse()
-    player = Run("human", task.changed(action="point"), mouse, "test")
-    twin = Run("twin", task.changed(action="point"), lambda observation: (-0.5, 0.0), "test")
-    runs = [player, twin, Run("alternating", task, "alternating", "test")]
-    controls = Controls(Show(runs, 4, game.LAYERS, ""), 5, player)
+    task, mouse = load_scenario("three-straight", frames=12, warmup=0), Mouse()
+    player = Playthrough("human", task.changed(action="point"), mouse, "test")
+    twin = Playthrough("twin", task.changed(action="point"), lambda observation: (-0.5, 0.0), "test")
+    playthroughs = [player, twin, Playthrough("alternating", task, "alternating", "test")]
+    controls = Controls(Playback(playthroughs, 4, GAME_LAYERS, ""), 5, player)
     mouse.share = (0.25, 0.5)
     assert not controls.wait(1)
 

@@ -10,10 +10,11 @@ import time
 import numpy as np
 import pytest
 from PIL import ImageGrab
-from viewer.helpers import make_show, picture
+from viewer.helpers import make_playback, picture
 
-from attention_env.drawing import layout, natural_size
-from attention_env.drawing.panel import figure
+from attention_env.drawing import natural_size
+from attention_env.drawing.page import lay_out
+from attention_env.drawing.panel import format_number
 from attention_env.envs import AttentionEnv
 from attention_env.playback.controls import Controls
 
@@ -68,8 +69,8 @@ def desktop():
 
 def test_keys_and_resizing(desktop):
     desktop.play("occluders --policy alternating --policy random --fps 0.1 --size 900 700")
-    show = make_show("occluders", ["alternating", "random"])
-    model = Controls(show, 0.1)
+    playback = make_playback("occluders", ["alternating", "random"])
+    model = Controls(playback, 0.1)
     for keys in ("space r Next Right Right Left", "s t Up", "h"):
         desktop.do(f"key {keys}")
         for key in keys.split():
@@ -84,8 +85,8 @@ def test_keys_and_resizing(desktop):
 
 def test_the_mouse_is_the_gaze(desktop):
     desktop.play("three-straight --policy human --frames 12 --fps 100 --seed 2")
-    page = make_show("three-straight").page(0)
-    scene = layout.places(page, *natural_size(page))[0].scene
+    page = make_playback("three-straight").page(0)
+    scene = lay_out(page, *natural_size(page))[0].scene
     desktop.do(f"mousemove --sync {scene.left + scene.width / 4:.0f} {scene.top + scene.height / 2:.0f} click 1")
     desktop.do("sleep 0.2 key Next Next")  # however far the game has got, this ends it
 
@@ -93,7 +94,7 @@ def test_the_mouse_is_the_gaze(desktop):
     env.reset(seed=2)
     infos = [env.step((-0.5, 0.0))[4] for _ in range(12)]
     table = desktop.quit()
-    assert re.search(rf"human\W+{figure(np.mean([info['mse'] for info in infos if info['scored']]))}\s", table)
+    assert re.search(rf"human\W+{format_number(np.mean([info['mse'] for info in infos if info['scored']]))}\s", table)
     assert "max-uncertainty" in table
 
 

@@ -8,7 +8,7 @@ from vision.stimuli import BLUE, RED, peak, plain, texture, with_balls
 
 from attention_env.common.errors import InputError
 from attention_env.vision import MODELS, find_blobs, otsu_threshold, saliency_model
-from attention_env.vision.contrast import normalise
+from attention_env.vision.features import normalise
 
 VARIANTS = [
     *((name, {}) for name in MODELS),

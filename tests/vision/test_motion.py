@@ -4,8 +4,8 @@ import pytest
 from vision.stimuli import BLUE, GREEN, RED, YELLOW, distance_to_nearest, peak, plain, texture, with_balls
 
 from attention_env.vision import MotionDetector, WinnerTakeAll, saliency_model
-from attention_env.vision.conspicuity import rarity
-from attention_env.vision.grouping import MovingObjects
+from attention_env.vision.flow import MovingObjects
+from attention_env.vision.models import rarity
 
 STARTS = np.array([(60.0, 60), (420, 150), (100, 400), (300, 300), (440, 450), (200, 200)])
 VELOCITIES = np.array([(3, 0.7), (-2.2, -1.5), (2.5, 1), (0.4, 2.8), (-1, -3), (-2, 1.3)])

@@ -1,17 +1,23 @@
-"""A policy playing an episode, one frame at a time, exactly as it does in a comparison."""
+"""Policies playing one episode a frame at a time, as pages to draw."""
 
 from collections import deque
+from collections.abc import Sequence
+from functools import partial
 from itertools import islice
 
-from attention_env.drawing import MEMORY, Pane, Snapshot
+from attention_env.drawing import MEMORY, Page, Pane, Snapshot
+from attention_env.drawing.snapshot import Layer
 from attention_env.envs.camera import Camera
 from attention_env.envs.scoring import Score
 from attention_env.evaluation.players import PlayerLike, load_player
 from attention_env.scenario import Scenario, Split
+from attention_env.vision import foveate
+
+_FOVEATE = partial(foveate, colour=True)
 
 
-class Run:
-    """It keeps the last `kept` frames that it played."""
+class Playthrough:
+    """One policy playing an episode, exactly as it does in a comparison. It keeps its last `kept` frames."""
 
     def __init__(self, name: str, scenario: Scenario, policy: PlayerLike, split: Split, kept: int = MEMORY) -> None:
         self.name, self._player, self._split = name, load_player(policy, scenario), split
@@ -39,3 +45,25 @@ class Run:
         self._scenes.step(self._act(), scores)
         self._camera.note(scores)
         self.played.append(self._camera.latest(0))
+
+
+class Playback:
+    """Some playthroughs of one seed, side by side, and the layers that are drawn."""
+
+    def __init__(
+        self, playthroughs: Sequence[Playthrough], seed: int, layers: frozenset[Layer], description: str
+    ) -> None:
+        self.playthroughs, self.layers, self._description = playthroughs, layers, description
+        self.begin(seed)
+
+    def begin(self, seed: int) -> None:
+        self.seed = seed
+        for each in self.playthroughs:
+            each.begin(seed)
+        self.frames = self.playthroughs[0].opening.stage.frames
+
+    def page(self, frame: int, playthroughs: Sequence[Playthrough] = ()) -> Page:
+        """Of `playthroughs`, or of all."""
+        subtitle = " · ".join(filter(None, (f"seed {self.seed}", self._description)))
+        panes = [each.pane(frame) for each in playthroughs or self.playthroughs]
+        return Page(panes, subtitle, layers=self.layers, foveate=_FOVEATE)
