@@ -11,6 +11,7 @@ from typing import Any
 import cv2
 import numpy as np
 from scipy.optimize import linear_sum_assignment
+from timing import counted, median
 
 from attention_env.media import open_frames
 from attention_env.vision import MotionDetector, find_blobs, precision_recall, saliency_model
@@ -68,9 +69,10 @@ def pixel_f1(segment: Callable[[Frame], Array], video: Path, masks: Path, warm_u
 
 def detection_f1(detect: Callable[[Frame], Array], video: Path, truth: Path, warm_up: int) -> tuple[float, float]:
     """F1 with one-to-one matches, and frames per second of CPU time, decoding included."""
-    start = time.process_time()
-    found = [detect(frame) for frame in open_frames(video)]
-    rate = len(found) / (time.process_time() - start)
+    found: list[Array] = []
+    job = counted(lambda: found.extend(map(detect, open_frames(video))))
+    seconds = median(job, 1, clock=time.process_time, warm_up=False)
+    rate = len(found) / seconds
     boxes = np.loadtxt(truth, delimiter=",")
     hits = total = 0
     for number, centroids in enumerate(found[warm_up:], warm_up + 1):

@@ -1,10 +1,9 @@
 """Time the Stable-Baselines3 adapter and training. It takes about six minutes.
 
-python scripts/benchmark_training.py [adapter] [learning]
+python scripts/benchmarks/time_training.py [adapter] [learning]
 """
 
 import tempfile
-import time
 from functools import partial
 from typing import Literal
 
@@ -13,9 +12,10 @@ import numpy as np
 from cyclopts import run
 from stable_baselines3 import PPO
 from stable_baselines3.common.vec_env import DummyVecEnv
+from timing import counted, median, medians
 
 import attention_env
-from attention_env.evaluation import score_episodes
+from attention_env import score_episodes
 from attention_env.training import AttentionVecEnv, Recipe, train
 
 ID, SCENARIO, MINUTES, SEEDS = "attention_env/Attention-v0", "occluders", 1, (0, 1, 2)
@@ -29,7 +29,7 @@ def main(*parts: Literal["adapter", "learning"]) -> None:
 
 
 def adapter():
-    """Steps a second over whole episodes, so that their ends count."""
+    """Thousands of steps a second over whole episodes, so that their ends count."""
     heading("Scenes", "Native batch", "`AttentionVecEnv`", "with `flatten`", "with `infos`", "`DummyVecEnv`")
     for scenes in (1, 16, 256, 1024, 16_384):
         makers = [
@@ -37,25 +37,14 @@ def adapter():
             *(partial(AttentionVecEnv, SCENARIO, scenes, **each) for each in ({}, {"flatten": True}, {"infos": True})),
             partial(DummyVecEnv, [partial(gym.make, ID, scenario=SCENARIO)] * scenes),
         ]
-        rates = [f"{step_rate(make()):,.0f}" for make in makers[: None if scenes <= 1024 else -1]]
-        line(f"{scenes:,}", *rates)
+        jobs = {column: episode_of(make()) for column, make in enumerate(makers[: None if scenes <= 1024 else -1])}
+        line(f"{scenes:,}", *(f"{1e-3 / seconds:,.0f}" for seconds in medians(jobs, 5, at_least=0.2).values()))
 
 
-def step_rate(env):
+def episode_of(env):
     frames, actions = attention_env.load_scenario(SCENARIO).frames, np.zeros(env.num_envs, int)
     env.reset()
-    return frames * env.num_envs / seconds_each(lambda: [env.step(actions + frame % 8)[1] for frame in range(frames)])
-
-
-def seconds_each(work):
-    """The median over a second of calls."""
-    times = []
-    end = time.perf_counter() + 1
-    while time.perf_counter() < end:
-        start = time.perf_counter()
-        work()
-        times.append(time.perf_counter() - start)
-    return np.median(times)
+    return counted(lambda: [env.step(actions + frame % 8)[1] for frame in range(frames)], frames * env.num_envs)
 
 
 def learning():
@@ -80,9 +69,7 @@ def stock(mark):
     model = PPO("MlpPolicy", env, n_steps=32, batch_size=1024, n_epochs=2, gamma=0.95, learning_rate=1e-3, seed=0)
     seconds, reached = 0.0, None
     while seconds < 60 * MINUTES and reached is None:
-        start = time.perf_counter()
-        model.learn(100_000, reset_num_timesteps=False)
-        seconds += time.perf_counter() - start
+        seconds += median(counted(partial(model.learn, 100_000, reset_num_timesteps=False)), 1, warm_up=False)
         if score_episodes(SCENARIO, model, Recipe().validation_episodes).mse < mark:
             reached = seconds
     show("stock PPO, MlpPolicy", model.num_timesteps, reached, model)

@@ -1,9 +1,10 @@
-"""Time the drawing of one frame, on one thread: python scripts/benchmark_drawing.py"""
+"""Time the drawing of one frame, on one thread: python scripts/benchmarks/time_drawing.py"""
 
 import time
 
 import cv2
 import numpy as np
+from timing import counted, time_in_turns
 
 from attention_env.drawing import Canvas, draw, natural_size
 from attention_env.drawing.snapshot import USUAL_LAYERS
@@ -25,17 +26,20 @@ CASES = {
 }
 
 
+def milliseconds(canvas, pages):
+    coming = iter(pages)
+    jobs = {"draw": counted(lambda: draw(canvas, next(coming)))}
+    return 1000 * time_in_turns(jobs, len(pages), clock=time.process_time, warm_up=False)["draw"]
+
+
 def main():
     cv2.setNumThreads(1)
     print(f"{'ms of CPU time a frame':28}{'size':>11}{'median':>8}{'95%':>8}")
     for name, (panes, layers, size, *targets) in CASES.items():
         scenario = load_scenario("occluders", targets=targets or [TARGETS], frames=300)
         show = Show([Run("policy", scenario, "max-uncertainty", "validation") for _ in range(panes)], 0, layers, "")
-        canvas, costs = Canvas(size or natural_size(show.page(0))), []
-        for frame in range(show.frames):
-            page, start = show.page(frame), time.process_time()
-            draw(canvas, page)
-            costs.append(1000 * (time.process_time() - start))
+        canvas = Canvas(size or natural_size(show.page(0)))
+        costs = milliseconds(canvas, [show.page(frame) for frame in range(show.frames)])
         print(f"{name:28}{'{}x{}'.format(*canvas.size):>11}{np.median(costs):8.1f}{np.percentile(costs, 95):8.1f}")
 
 

@@ -1,4 +1,4 @@
-"""Record the README's GIF: python scripts/make_readme_gif.py [POLICY ...]"""
+"""Record the README's GIF: python scripts/examples/make_readme_gif.py [POLICY ...]"""
 
 import argparse
 import sys
@@ -47,7 +47,7 @@ def main():
     parser.add_argument("--scenario", default="saccades")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--frames", type=int, default=75)
-    parser.add_argument("--out", type=Path, default=Path(__file__).parents[1] / "docs" / "demo.gif")
+    parser.add_argument("--out", type=Path, default=Path(__file__).parents[2] / "docs" / "demo.gif")
     options = parser.parse_args()
     try:
         record(options)

@@ -1,13 +1,17 @@
-"""Wall time of each command, with no compiled kernels and then with them: python scripts/benchmark_commands.py"""
+"""Wall time of each command, with no compiled kernels and then with them.
+
+python scripts/benchmarks/time_commands.py
+"""
 
 import os
 import shlex
-import statistics
 import subprocess
 import sys
 import tempfile
-import time
+from functools import partial
 from pathlib import Path
+
+from timing import median
 
 FIRST_STEP = "import gymnasium as gym; e = gym.make('attention_env:attention_env/Attention-v0'); e.reset(); e.step(0)"
 COMMANDS = (
@@ -23,17 +27,21 @@ COMMANDS = (
 )
 
 
-def seconds(command, folder, cache):
+def run(command, folder, cache):
     program, *arguments = shlex.split(command)
-    environment, start = os.environ | {"NUMBA_CACHE_DIR": cache}, time.perf_counter()
     words = [Path(sys.executable).with_name(program), *arguments]
-    subprocess.run(words, cwd=folder, env=environment, capture_output=True, check=True)
-    return time.perf_counter() - start
+    subprocess.run(words, cwd=folder, env=os.environ | {"NUMBA_CACHE_DIR": cache}, capture_output=True, check=True)
+    return 1
 
 
-with tempfile.TemporaryDirectory() as folder:
+def main():
     print(" cold  warm (s; warm is the median of three)")
-    for command in COMMANDS:
-        cache = tempfile.mkdtemp(dir=folder)
-        cold, *warm = (seconds(command, folder, cache) for _ in range(4))
-        print(f"{cold:5.1f} {statistics.median(warm):5.2f} {command}", flush=True)
+    with tempfile.TemporaryDirectory() as folder:
+        for command in COMMANDS:
+            job = partial(run, command, folder, tempfile.mkdtemp(dir=folder))
+            cold, warm = median(job, 1, warm_up=False), median(job, 3, warm_up=False)
+            print(f"{cold:5.1f} {warm:5.2f} {command}", flush=True)
+
+
+if __name__ == "__main__":
+    main()

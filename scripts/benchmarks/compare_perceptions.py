@@ -1,17 +1,15 @@
 """Measure the noise of centroids, and compare analytic with pixel perception by GOSPA on paired episodes."""
 
 import argparse
-from collections.abc import Callable
 from typing import Any
 
 import cv2
+import gymnasium as gym
 import numpy as np
 from scipy.stats import kendalltau
 
 import attention_env
-from attention_env import Scenario, vision
-from attention_env.envs.batch import Batch
-from attention_env.evaluation.rows import Row
+from attention_env import Scenario, film, vision
 from attention_env.vision.arrays import Array
 
 SCENARIOS = ("three-straight", "three-crossing", "occluders", "manoeuvres", "search", "saccades", "flocks")
@@ -20,37 +18,34 @@ HARSH = {"texture": 1, "illumination": 0.5, "noise": 10, "pan": 2}
 DISCS = 300
 
 
-def centroid_variance(locate: Callable[[Batch], Array], camera: dict[str, Any]) -> Array:
-    """px² in x and y, for a disc of radius 25 at random places (thesis 3.2.3.2)."""
-    disc = {"radius": 25, "colour": "red", "x": [100, 400], "y": [100, 400]}
-    batch, errors = Batch(Scenario(targets=[disc], camera=camera, perception="pixels"), 1, "test"), []
-    batch.seed(0)
-    for _ in range(DISCS):
-        batch.reset(*batch.blank())
-        errors.append(locate(batch) - batch.present().truth()["truth"][0, 0])
-    return np.var(errors, axis=0)
+def by_the_sensor(scenario: Scenario, seed: int) -> Array:
+    """The error of a centroid, in px. A still target's track stays where the first survey found it."""
+    env = gym.make("attention_env/Attention-v0", scenario=scenario, split="test", truth=True)
+    observation, _ = env.reset(seed=seed)
+    tracks = attention_env.decode(observation, env.unwrapped.task_spec).tracks
+    return np.array([tracks.x[0], tracks.y[0]]) - env.step(0)[4]["truth"][0]
 
 
-def by_the_sensor(batch: Batch) -> Array:
-    """A track starts where the first survey found its target."""
-    return batch.present().truth()["estimate"][0, 0]
-
-
-def as_in_the_thesis(batch: Batch) -> Array:
-    saliency = vision.saliency_model("itti", channels="colour")(batch.present().shot(batch.scenario).frame)
-    return vision.find_blobs(saliency > vision.otsu_threshold(saliency)).centroids[0] + 0.5
+def as_in_the_thesis(scenario: Scenario, seed: int) -> Array:
+    env = gym.make("attention_env/Attention-v0", scenario=scenario, split="test", truth=True)
+    env.reset(seed=seed)
+    saliency = vision.saliency_model("itti", channels="colour")(next(film(scenario, seed, split="test")).frame)
+    return vision.find_blobs(saliency > vision.otsu_threshold(saliency)).centroids[0] + 0.5 - env.step(0)[4]["truth"][0]
 
 
 def print_centroid_noise() -> None:
+    """px² in x and y, for a still disc of radius 25 at random places (thesis 3.2.3.2)."""
+    disc = {"radius": 25, "colour": "red", "x": [100, 400], "y": [100, 400], "speed": 0, "process_noise": 0}
     print("| Centroid from | Camera | Variance in x | in y |\n|---|---|---|---|")
-    for method, locate in {"the pixel sensor": by_the_sensor, "`itti` colour and Otsu": as_in_the_thesis}.items():
+    for method, error in {"the pixel sensor": by_the_sensor, "`itti` colour and Otsu": as_in_the_thesis}.items():
         for name, camera in {"plain": {}, "harsh": HARSH}.items():
-            x, y = centroid_variance(locate, camera)
+            scenario = Scenario(targets=[disc], camera=camera, perception="pixels")
+            x, y = np.var([error(scenario, seed) for seed in range(DISCS)], axis=0)
             print(f"| {method} | {name} | {x:.4f} | {y:.4f} |")
 
 
 def print_comparison(scenarios: list[str], episodes: int, split: Any) -> None:
-    def rows(scenario: Scenario, **changes: Any) -> list[Row]:
+    def rows(scenario: Scenario, **changes: Any) -> list[Any]:
         results = attention_env.compare(scenario, POLICIES, episodes, split=split, traces=False, **changes)
         return [results[scenario.name, policy] for policy in POLICIES]
 

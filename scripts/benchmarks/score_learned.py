@@ -1,6 +1,6 @@
 """Score trained policies on the test split, as ratios to the best baseline with paired 95% intervals.
 
-python scripts/score_learned.py DATA [--policy learned --policy runs/other] [--jobs 2]
+python scripts/benchmarks/score_learned.py DATA [--policy learned --policy runs/other] [--jobs 2]
 """
 
 from pathlib import Path
@@ -28,7 +28,7 @@ def main(
     pixel_episodes: int = 32,
     jobs: int = 1,
 ) -> None:
-    """Print the table of docs/training.md.
+    """Print the table of docs/model-card.md.
 
     Parameters
     ----------
@@ -49,19 +49,19 @@ def main(
     crowded = load_scenario("occluders")
     crowded = crowded.changed(name=f"occluders with {count} targets", targets=[crowded.targets[0].changed(count=count)])
 
-    # Each part: its title, the scenarios, the most that each ratio and their mean should be, and options.
+    # Each part: its name, a note for its rows, the scenarios, whether to give their mean, and options.
     parts = [
-        ("challenge", "", "challenge", "0.90", "0.60", {}),
-        ("classic", "", matched, "1.03", None, {}),
-        ("classic", ", wrong filter", mismatched, "", None, {}),
-        ("real", "", recordings, "", "0.90", {}),
-        ("blind", ", periphery off", "challenge", "", "1", {"periphery": {"enabled": False}}),
-        ("crowded", "", [crowded], "1", None, {}),
-        ("pixels", ", pixels", "challenge", "", "1", {"perception": "pixels", "episodes": pixel_episodes}),
+        ("challenge", "", "challenge", True, {}),
+        ("classic", "", matched, False, {}),
+        ("classic", ", wrong filter", mismatched, False, {}),
+        ("real", "", recordings, True, {}),
+        ("blind", ", periphery off", "challenge", True, {"periphery": {"enabled": False}}),
+        ("crowded", "", [crowded], False, {}),
+        ("pixels", ", pixels", "challenge", True, {"perception": "pixels", "episodes": pixel_episodes}),
     ]
-    show("Test", "Best baseline's MSE", *policies, "Goal")
-    show(*["---"] * (len(policies) + 3))
-    for part, note, scenarios, each_goal, mean_goal, options in parts:
+    show("Test", "Best baseline's MSE", *policies)
+    show(*["---"] * (len(policies) + 2))
+    for part, note, scenarios, averaged, options in parts:
         if only and part not in only:
             continue
         lineup = [*policies, "lookahead"] if part == "challenge" else policies
@@ -69,13 +69,13 @@ def main(
         for name in results.scenarios:
             rows = [results[name, policy] for policy in policies]
             ratios = [cell(row.ratio, row.ratio_low, row.ratio_high) for row in rows]
-            show(f"{name}{note}", f"{rows[0].baseline_mse:,.2f}", *ratios, each_goal)
-        if mean_goal:
+            show(f"{name}{note}", f"{rows[0].baseline_mse:,.2f}", *ratios)
+        if averaged:
             means = {mean.policy: cell(mean.ratio, mean.ratio_low, mean.ratio_high) for mean in results.summary}
             title = "recordings" if part == "real" else "challenge"
-            show(f"**{title}{note}, geometric mean**", "", *(means[policy] for policy in policies), mean_goal)
+            show(f"**{title}{note}, geometric mean**", "", *(means[policy] for policy in policies))
         if part == "challenge":
-            show("**challenge, as a ratio to lookahead**", "", *(to_lookahead(results, p) for p in policies), "0.90")
+            show("**challenge, as a ratio to lookahead**", "", *(to_lookahead(results, p) for p in policies))
 
 
 def to_lookahead(results, policy):

@@ -1,39 +1,27 @@
 """Steps per second of the environment, as ratios to a plain filterpy loop timed in the same run.
 
-python scripts/benchmark.py [step] [challenge] [scaling] [policies] [memory]
+python scripts/benchmarks/time_steps.py [step] [challenge] [scaling] [policies] [memory]
 """
 
 import resource
 import sys
-import time
 
 import gymnasium as gym
 import numpy as np
+from episodes import FRAMES, ID, batched, plain, single
 from filterpy.common import Q_discrete_white_noise
 from filterpy.kalman import KalmanFilter
+from timing import median, time_in_turns
 
 import attention_env
 from attention_env.common import bundled
-from attention_env.scenario import Scenario, Targets, group
+from attention_env.scenario import group
 
-ID = "attention_env/Attention-v0"
-FRAMES = 200
-
-
-def rates(episodes, rounds):
-    """(rounds, episodes) steps/s. An episode returns its steps. They take turns, as a machine's pace drifts."""
-
-    def timed(episode):
-        start, steps = time.perf_counter(), 0
-        while time.perf_counter() - start < 0.1:
-            steps += episode()
-        return steps / (time.perf_counter() - start)
-
-    return np.array([[timed(episode) for episode in episodes] for _ in range(1 + rounds)])[1:]
+TURN = 0.1  # s
 
 
-def rate(episode):
-    return float(np.median(rates([episode], 5)))
+def rate(job):
+    return 1 / median(job, 5, at_least=TURN)
 
 
 def filterpy_loop(targets):
@@ -59,40 +47,6 @@ def filterpy_loop(targets):
     return episode
 
 
-def plain(targets, **changes):
-    return Scenario(frames=FRAMES, targets=[Targets(count=targets, process_noise=0.2)]).changed(**changes)
-
-
-def single(env, choices):
-    def episode():
-        env.reset()
-        steps, ended = 0, False
-        while not ended:
-            _, _, terminated, truncated, _ = env.step(steps % choices)
-            steps, ended = steps + 1, terminated or truncated
-        return steps
-
-    return episode
-
-
-def batched(scenario, scenes):
-    """An episode of max-uncertainty's own actions, replayed so that the policy's time is not counted."""
-    envs = gym.make_vec(ID, num_envs=scenes, scenario=scenario)
-    policy, script = attention_env.load_policy("max-uncertainty", envs), []
-    observation, _ = envs.reset(seed=0)
-    for _ in range(envs.scenario.frames):
-        script.append(policy.predict(observation)[0])
-        observation = envs.step(script[-1])[0]
-
-    def episode():
-        envs.reset(seed=0)
-        for actions in script:
-            envs.step(actions)
-        return scenes * len(script)
-
-    return episode
-
-
 def writing(scenario, scenes):
     """Merely filling a fresh observation, on one core."""
     shapes = [space.shape for space in gym.make_vec(ID, scenes, scenario=scenario).observation_space.values()]
@@ -101,9 +55,11 @@ def writing(scenario, scenes):
 
 def beside_filterpy(targets, episodes, rounds):
     episodes = {f"the filterpy loop, {targets} targets": filterpy_loop(targets)} | episodes
-    measured = rates(episodes.values(), rounds)
-    for label, own in zip(episodes, measured.T, strict=True):
-        low, ratio, high = np.percentile(own / measured[:, 0], [25, 50, 75])
+    seconds = time_in_turns(episodes, rounds, at_least=TURN)
+    reference = next(iter(seconds.values()))
+    for label, each in seconds.items():
+        own = 1 / each
+        low, ratio, high = np.percentile(reference / each, [25, 50, 75])
         print(f"{label:44}{np.median(own):12,.0f} steps/s {ratio:8.1f}x (quartiles {low:.1f}, {high:.1f})", flush=True)
 
 

@@ -11,9 +11,10 @@ from typing import Any
 import cv2
 import gymnasium as gym
 import numpy as np
-from benchmark_vision import farneback_milliseconds
 from compare_perceptions import HARSH
 from score_vision import Mog2, detection_f1
+from time_vision import REFERENCE, farneback, print_beside_the_flow
+from timing import Job, counted, median
 
 import attention_env
 from attention_env.live.run import track_frames
@@ -30,38 +31,33 @@ CASES: dict[str, dict[str, Any]] = {
     "plaza (fovea)": {"scenario": "plaza"},
     "plaza, harsh, with image": {"scenario": "plaza", "camera": HARSH, "image": True},
 }
-ROUNDS = 3
 HD_FRAMES = 150
 
 
-def step_milliseconds(**options: Any) -> float:
-    """Mean CPU time for a step of a single environment over one episode, its reset and the policy included."""
+def episode_of(**options: Any) -> Job:
+    """An episode of a single environment, its reset and the policy included."""
     env = gym.make("attention_env/Attention-v0", perception="pixels", **options)
     policy = attention_env.load_policy("max-uncertainty", env)
-    start, steps, truncated = time.process_time(), 0, False
-    observation, _ = env.reset(seed=0)
-    while not truncated:
-        observation, _, _, truncated, _ = env.step(policy.predict(observation)[0])
-        steps += 1
-    return 1000 * (time.process_time() - start) / steps
+
+    def episode() -> int:
+        observation, _ = env.reset(seed=0)
+        steps, truncated = 0, False
+        while not truncated:
+            observation, _, _, truncated, _ = env.step(policy.predict(observation)[0])
+            steps += 1
+        return steps
+
+    return episode
 
 
 def print_steps() -> None:
-    frames = [shot.frame for shot in islice(attention_env.film("occluders", camera=HARSH), 3)]
-    rounds = [
-        [farneback_milliseconds(frames), *(step_milliseconds(**options) for options in CASES.values())]
-        for _ in range(ROUNDS)
-    ]
-    medians = np.median(rounds, axis=0)
-    print(f"{'500x500':28}{'ms':>8}{'of the flow':>14}")
-    for name, cost in zip(["Farnebäck flow", *CASES], medians, strict=True):
-        print(f"  {name:26}{cost:8.2f}{f'1/{medians[0] / cost:.1f}':>14}")
+    frames = [shot.frame for shot in islice(attention_env.film("occluders", camera=HARSH), 2)]
+    episodes = {name: episode_of(**options) for name, options in CASES.items()}
+    print_beside_the_flow("500x500", {REFERENCE: farneback(frames)} | episodes)
 
 
 def frame_rate(count: int, work: Callable[[], object]) -> float:
-    start = time.process_time()
-    work()
-    return count / (time.process_time() - start)
+    return 1 / median(counted(work, count), 1, clock=time.process_time, warm_up=False)
 
 
 def print_tracking(data: Path) -> None:

@@ -1,4 +1,7 @@
-"""Time the trajectory reader beside `pandas.read_csv`, on generated files: python scripts/benchmark_readers.py"""
+"""Time the trajectory reader beside `pandas.read_csv`, on generated files.
+
+python scripts/benchmarks/time_readers.py
+"""
 
 import multiprocessing
 import resource
@@ -9,6 +12,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from timing import counted, time_in_turns
 
 from attention_env.trajectories import read_trajectories
 
@@ -34,11 +38,8 @@ def walkers(rows):
 
 def measure(read):
     """The least CPU seconds of three reads, and the MB by which they raise a new process's peak memory (on Linux)."""
-    before, costs = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss, []
-    for _ in range(3):
-        start = time.process_time()
-        read()
-        costs.append(time.process_time() - start)
+    before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    costs = time_in_turns({"read": counted(read)}, 3, clock=time.process_time, warm_up=False)["read"]
     return min(costs), (resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before) / 1000
 
 
