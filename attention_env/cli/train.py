@@ -1,10 +1,15 @@
 """The `train` command."""
 
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from cyclopts import Parameter
+
+if TYPE_CHECKING:
+    from attention_env.training.trainer import Progress, Reporter
 
 
 def command(
@@ -59,7 +64,6 @@ def command(
 
     with needing_extra("train"):
         from attention_env.training import Recipe, train, train_seeds
-        from attention_env.training.display import live_display, outcome
 
     several = seeds if seeds and len(seeds) > 1 else []
     flags = {"steps": steps, "minutes": minutes, "start_from": start_from, "hide": hide, "seed": seeds and seeds[0]}
@@ -72,13 +76,44 @@ def command(
                 if isinstance(result, Failure):
                     failures.append(f"{folder} failed: {result.message}")
                 else:
-                    print(outcome(folder, result), flush=True)
+                    print(_outcome(folder, result), flush=True)
         else:
-            with live_display() as report:
+            with _progress_bar() as report:
                 progress = train(report=report, **asked)
-            print(outcome(out, progress))
+            print(_outcome(out, progress))
     except KeyboardInterrupt:
         print("attention-env: stopped. To go on, repeat the command with --resume.", file=sys.stderr)
         sys.exit(130)
     if failures:
         raise InputError("\n".join(failures))
+
+
+@contextmanager
+def _progress_bar() -> Iterator["Reporter"]:
+    """A line for each validation, above a bar. Both go to standard error."""
+    import rich.progress
+    from rich.console import Console
+
+    console, shown = Console(stderr=True, markup=False, highlight=False), 0
+    with rich.progress.Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
+        task = bar.add_task("Setting up", total=None)
+
+        def report(progress: "Progress") -> None:
+            nonlocal shown
+            status = f"{progress.steps:>11,} steps {progress.seconds:5.0f} s  {_against(progress.mse, progress)}"
+            if progress.validations > shown:
+                console.print(status, soft_wrap=True)
+            shown = progress.validations
+            bar.update(task, description=f"{progress.steps:>11,} steps", completed=progress.done, total=1)
+
+        yield report
+
+
+def _outcome(folder: Path, progress: "Progress") -> str:
+    from attention_env.policies.trained import POLICY_FILE
+
+    return f"Wrote {folder / POLICY_FILE}: validation {_against(progress.best_mse, progress)}"
+
+
+def _against(mse: float, progress: "Progress") -> str:
+    return f"MSE {mse:,.2f}, {mse / progress.baseline_mse:.2f} of the best baseline's {progress.baseline_mse:,.2f}"

@@ -12,11 +12,10 @@ from onnx import numpy_helper
 from torch import Tensor, nn
 
 from attention_env.common.errors import InputError
-from attention_env.common.output import expanded, refuse_existing
+from attention_env.common.output import expanded, refuse_existing, replacing
 from attention_env.observer import layout
 from attention_env.policies.trained import INPUTS, METADATA_KEY, OnnxPolicy, layout_facts
 from attention_env.scenario import Spec
-from attention_env.training.folder import write
 from attention_env.training.network import SetNetwork
 
 _PREFIX = "network."  # of the weights' names in the model
@@ -34,7 +33,7 @@ def serialise(network: SetNetwork, **facts: object) -> bytes:
     with warnings.catch_warnings(action="ignore"):
         torch.onnx.export(
             _Scorer(network),
-            network.describe(blank, spec.scene.grid)[: len(INPUTS)],
+            network.features(blank, spec.scene.grid)[: len(INPUTS)],
             traced,
             input_names=list(INPUTS),
             output_names=["scores"],
@@ -52,7 +51,8 @@ def serialise(network: SetNetwork, **facts: object) -> bytes:
 def export(network: SetNetwork, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
     """Write a network as a policy file that runs without torch."""
     refuse_existing(path := expanded(path), overwrite=overwrite)
-    write(path, serialise(network))
+    with replacing(path, overwrite=overwrite) as partial:
+        partial.write_bytes(serialise(network))
 
 
 def read_network(model: bytes, **changes: object) -> SetNetwork:
@@ -75,4 +75,4 @@ class _Scorer(nn.Module):
         self.network = network
 
     def forward(self, *inputs: Tensor) -> Tensor:
-        return self.network.weigh(*inputs)[0]
+        return self.network.score_candidates(*inputs)[0]

@@ -3,7 +3,7 @@
 import os
 import tempfile
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from threading import RLock
@@ -12,17 +12,15 @@ from typing import Any
 import torch
 
 from attention_env.common.errors import InputError
-from attention_env.common.output import expanded, refuse_existing
+from attention_env.common.output import claiming, expanded, refuse_existing
 from attention_env.evaluation.sweep import Failure, sweep
 from attention_env.numerics.threads import cores
 from attention_env.policies.trained import POLICY_FILE
-from attention_env.training.course import Course
-from attention_env.training.folder import RECIPE_FILE, read_run, run_files, write_run
-from attention_env.training.recipe import Recipe, anchored, read_recipe
-from attention_env.training.run import Progress, Reporter, Run
+from attention_env.training.recipe import Recipe, ResolvedRecipe, read_recipe, with_absolute_paths
+from attention_env.training.trainer import RECIPE_FILE, Progress, Reporter, Trainer, read_run, run_files, write_run
 
 _MOST_THREADS = 4  # the network is too small to keep more busy
-_TURN = RLock()  # torch's random numbers and its exporter belong to the process, and a cluster's worker has threads
+_TORCH_LOCK = RLock()  # its random numbers and exporter belong to the process, and a cluster's worker has threads
 
 
 def train(
@@ -45,9 +43,11 @@ def train(
         **settings: any keys of the recipe, such as `minutes`, `steps`, `seed` or `start_from`.
     """
     folder = expanded(out)
-    (course,) = _courses({folder: {}}, recipe, _keys(scenarios, settings), resume, overwrite)
-    with _torch_set_up(course.recipe.threads or min(cores(), _MOST_THREADS)):
-        return Run(course, folder, resume=resume).finish(report)
+    with (
+        _claimed({folder: {}}, recipe, _keys(scenarios, settings), resume, overwrite) as (resolved,),
+        _torch_set_up(resolved.recipe.threads or min(cores(), _MOST_THREADS)),
+    ):
+        return Trainer(resolved, folder, resume=resume).run(report)
 
 
 def train_seeds(
@@ -68,30 +68,31 @@ def train_seeds(
     """
     runs = {expanded(out) / f"seed-{seed}": {"seed": seed} for seed in seeds} or {expanded(out): {}}
     keys = _keys(scenarios, settings | ({"seed": None} if seeds else {}))
-    tasks = [
-        _Task(course, None if cluster else folder.resolve(), resume, read_run(folder) if resume and cluster else {})
-        for folder, course in zip(runs, _courses(runs, recipe, keys, resume, overwrite), strict=True)
-    ]
-    for index, outcome in sweep(tasks, jobs=jobs, cluster=cluster):
-        folder = list(runs)[index]
-        if cluster and not isinstance(outcome, Failure):
-            write_run(folder, outcome[1], afresh=not resume)
-        yield folder, outcome if isinstance(outcome, Failure) else outcome[0]
+    with _claimed(runs, recipe, keys, resume, overwrite) as recipes:
+        tasks = [
+            _Job(each, None if cluster else folder.resolve(), resume, read_run(folder) if resume and cluster else {})
+            for folder, each in zip(runs, recipes, strict=True)
+        ]
+        for index, outcome in sweep(tasks, jobs=jobs, cluster=cluster):
+            folder = list(runs)[index]
+            if cluster and not isinstance(outcome, Failure):
+                write_run(folder, outcome[1], afresh=not resume)
+            yield folder, outcome if isinstance(outcome, Failure) else outcome[0]
 
 
 @dataclass(frozen=True)
-class _Task:
+class _Job:
     """With no folder, it works in a temporary one, and the run's files travel with it both ways."""
 
-    course: Course
+    resolved: ResolvedRecipe
     folder: Path | None
     resume: bool
     files: dict[str, bytes]
 
     def __call__(self) -> tuple[Progress, dict[str, bytes]]:
         if self.folder:
-            with _torch_set_up(self.course.recipe.threads or 1):
-                return Run(self.course, self.folder, resume=self.resume).finish(lambda progress: None), {}
+            with _torch_set_up(self.resolved.recipe.threads or 1):
+                return Trainer(self.resolved, self.folder, resume=self.resume).run(lambda progress: None), {}
         with tempfile.TemporaryDirectory() as scratch:
             write_run(folder := Path(scratch), self.files, afresh=True)
             return replace(self, folder=folder)()[0], read_run(folder)
@@ -102,12 +103,27 @@ def _keys(scenarios: Any, settings: dict[str, Any]) -> dict[str, Any]:
     if not all(isinstance(name, str | os.PathLike) for name in names):
         raise InputError("A run must be able to find its scenarios again: give names or files (see `save_scenario`).")
     keys = settings | ({"scenarios": names} if names else {})
-    return anchored({key: value for key, value in keys.items() if value is not None}, Path())
+    return with_absolute_paths({key: value for key, value in keys.items() if value is not None}, Path())
 
 
-def _courses(
+@contextmanager
+def _claimed(
     runs: dict[Path, dict[str, int]], recipe: Any, keys: dict[str, Any], resume: bool, overwrite: bool
-) -> list[Course]:
+) -> Iterator[list[ResolvedRecipe]]:
+    """Each folder's recipe, while other runs are kept out of the folders. A refused recipe makes no folder."""
+    recipes = _recipes(runs, recipe, keys, resume, overwrite)
+    resolved = [ResolvedRecipe.of(each) for each in recipes]
+    with ExitStack() as claims:
+        for folder in runs:
+            claims.enter_context(claiming(folder))
+        if _recipes(runs, recipe, keys, resume, overwrite) != recipes:  # another run may have come and gone
+            raise InputError("The recipe changed while the run was starting. Start it again.")
+        yield resolved
+
+
+def _recipes(
+    runs: dict[Path, dict[str, int]], recipe: Any, keys: dict[str, Any], resume: bool, overwrite: bool
+) -> list[Recipe]:
     """One for each folder, which has keys of its own. Runs that have not begun take the recipe of one that has."""
     if resume and overwrite:
         raise InputError("Give either --resume or --overwrite.")
@@ -133,12 +149,12 @@ def _courses(
     start = Path(common.start_from or "")
     if start.is_absolute() and any(start in (each.resolve(), each.resolve() / POLICY_FILE) for each in runs):
         raise InputError("A run would replace the policy that it starts from. Give another --out.")
-    return [Course.of(each) for each in recipes.values()]
+    return list(recipes.values())
 
 
 @contextmanager
 def _torch_set_up(threads: int) -> Iterator[None]:
-    with _TURN, torch.random.fork_rng():
+    with _TORCH_LOCK, torch.random.fork_rng():
         usual = torch.get_num_threads()
         torch.set_num_threads(threads)
         try:

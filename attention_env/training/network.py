@@ -10,12 +10,11 @@ from torch import Tensor, nn
 from attention_env.common.errors import InputError
 from attention_env.observer import layout
 from attention_env.observer.observation import Observation
-from attention_env.policies.features import OWN_FEATURES, SHARED_FEATURES, Features, describe
-from attention_env.policies.features.places import LINKS
+from attention_env.policies.features import LINKS, OWN_FEATURES, SHARED_FEATURES, Features, describe
 from attention_env.policies.hiding import hidden, kept_columns
 
-NEVER = -1e9  # the score of a choice that is not on offer
-_MESSAGE = 12  # numbers that a track tells the others
+MASKED_LOGIT = -1e9  # of a choice that is not on offer
+_MESSAGE_SIZE = 12  # numbers that a track tells the others
 
 
 class SetNetwork(nn.Module):
@@ -33,13 +32,14 @@ class SetNetwork(nn.Module):
     def __init__(self, width: int = 64, shortlist: int = 4, hide: Sequence[str] = ()) -> None:
         super().__init__()
         self.settings = {"width": width, "shortlist": shortlist, "hide": list(hide)}
-        self.shortlist, self.summary_size = shortlist, width // 2
+        self.shortlist, self.embedding_size = shortlist, width // 2
         self._kept = kept_columns(hide)
+        # The layers' names are stored in every saved policy.
         self.own, self.shared = nn.Linear(OWN_FEATURES, width, bias=False), nn.Linear(SHARED_FEATURES, width)
         self.alone = nn.Linear(width, width // 2)
-        self.message = nn.Linear(width // 2, _MESSAGE)
-        self.together = nn.Linear(width // 2 + LINKS * _MESSAGE, width, bias=False)
-        self.context = nn.Linear(SHARED_FEATURES + _MESSAGE, width)
+        self.message = nn.Linear(width // 2, _MESSAGE_SIZE)
+        self.together = nn.Linear(width // 2 + LINKS * _MESSAGE_SIZE, width, bias=False)
+        self.context = nn.Linear(SHARED_FEATURES + _MESSAGE_SIZE, width)
         self.summary = nn.Linear(width, width // 2)
         self.score, self.shortcut = nn.Linear(width // 2, 1), nn.Linear(OWN_FEATURES, 1, bias=False)
         for layer in (self.own, self.alone, self.together, self.summary):
@@ -49,12 +49,16 @@ class SetNetwork(nn.Module):
 
     def forward(self, observation: Mapping[str, Any], grid: tuple[int, int]) -> Tensor:
         """(scenes, slots + cells) logits, from a batched observation and the grid's (columns, rows)."""
-        features = self.describe(observation, grid)
-        return spread(features, self.weigh(*features[:4])[0], features.mask.shape[1] + grid[0] * grid[1])
+        features = self.features(observation, grid)
+        return scatter_logits(
+            features, self.score_candidates(*features[:4])[0], features.mask.shape[1] + grid[0] * grid[1]
+        )
 
-    def describe(self, observation: Mapping[str, Any], grid: tuple[int, int], *, searches: bool = True) -> Features:
+    def features(self, observation: Mapping[str, Any], grid: tuple[int, int], *, searches: bool = True) -> Features:
         """From arrays or tensors. No gradient flows to the observation."""
         arrays = {key: torch.as_tensor(observation[key]).numpy(force=True) for key in Observation._fields}
+        if arrays["mask"].ndim != 2 or min(grid) < 1:
+            raise InputError("The network takes a batched observation, and the grid's (columns, rows).")
         scenes, slots = arrays["mask"].shape
         rows = {"cells": (grid[0] * grid[1],), "gaze": (), "scenery": arrays["scenery"].shape[1:2], "tracks": (slots,)}
         for key, columns in layout.COLUMNS.items():  # the kernel does not check bounds
@@ -64,21 +68,21 @@ class SetNetwork(nn.Module):
         features = describe(seen._replace(mask=seen.mask.copy()), grid, self.shortlist * searches)
         return Features(*(torch.from_numpy(each).to(self.own.weight.device) for each in features))
 
-    def weigh(self, own: Tensor, shared: Tensor, links: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
-        """(scenes, candidates) logits, and the (scenes, candidates, summary_size) summaries that they come from."""
+    def score_candidates(self, own: Tensor, shared: Tensor, links: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
+        """(scenes, candidates) logits, and the (scenes, candidates, embedding_size) embeddings that they come from."""
         slots = mask.shape[1]
         alone = self.alone((self.own(own) + self.shared(shared)[:, None]).relu_()).relu()
         messages = self.message(alone)[:, :slots]
-        heard = (links @ messages).reshape(own.shape[0], -1, LINKS * _MESSAGE)
+        heard = (links @ messages).reshape(own.shape[0], -1, LINKS * _MESSAGE_SIZE)
         context = self.context(torch.cat([shared, masked_mean(messages, mask)], 1))
-        summary = self.summary((self.together(torch.cat([alone, heard], 2)) + context[:, None]).relu_()).relu()
-        logits = (self.score(summary) + self.shortcut(own)).squeeze(2)
-        return torch.cat([torch.where(mask > 0, logits[:, :slots], NEVER), logits[:, slots:]], 1), summary
+        embeddings = self.summary((self.together(torch.cat([alone, heard], 2)) + context[:, None]).relu_()).relu()
+        logits = (self.score(embeddings) + self.shortcut(own)).squeeze(2)
+        return torch.cat([torch.where(mask > 0, logits[:, :slots], MASKED_LOGIT), logits[:, slots:]], 1), embeddings
 
 
-def spread(features: Features, logits: Tensor, choices: int) -> Tensor:
+def scatter_logits(features: Features, logits: Tensor, choices: int) -> Tensor:
     """From the candidates' logits to those of all slots and cells."""
-    return logits.new_full((len(logits), choices), NEVER).scatter(1, features.choices, logits)
+    return logits.new_full((len(logits), choices), MASKED_LOGIT).scatter(1, features.choices, logits)
 
 
 def masked_mean(values: Tensor, mask: Tensor) -> Tensor:

@@ -1,17 +1,30 @@
-"""Everything that decides a training run."""
+"""A recipe: every setting of a training run. Resolved, it also holds the scenarios and weights that it names."""
 
+import hashlib
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
+import numpy as np
+import tomli_w
 from pydantic import BeforeValidator, Field
 
 from attention_env.common import bundled
+from attention_env.common.errors import InputError
 from attention_env.common.output import expanded
-from attention_env.common.settings import Amount, Settings, Share, naming, read_toml
-from attention_env.scenario import GROUPS
-from attention_env.training.worlds import FAMILIES
+from attention_env.common.settings import Amount, Settings, Share, did_you_mean, naming, read_toml
+from attention_env.policies.hiding import kept_columns
+from attention_env.policies.loading import policy_path
+from attention_env.policies.trained import OnnxPolicy, read_model
+from attention_env.scenario import GROUPS, Scenario, Spec, load_scenarios
+from attention_env.training.random_worlds import FAMILIES
+from attention_env.training.rollout import rollout_bytes
+
+MOST_SLOTS = 256  # memory grows with their square
+MOST_MEMORY = 8e9  # bytes, for the features of one rollout
+_TRIAL_WORLDS = 50  # drawn of a changed family, so that a change that suits only some is refused before training
 
 Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 Names = Annotated[tuple[str, ...], BeforeValidator(lambda names: [names] if isinstance(names, str) else names)]
@@ -41,8 +54,8 @@ class Recipe(Settings):
     epochs: Annotated[int, Field(ge=1, le=100)] = 1
     minibatch: Annotated[int, Field(ge=1)] = 512
     learning_rate: Positive = 6e-3
-    discount: Annotated[float, Field(ge=0, lt=1)] = 0.95
-    trace_decay: Share = 0.5
+    discount: Annotated[float, Field(ge=0, lt=1)] = 0.95  # γ
+    trace_decay: Share = 0.5  # GAE's λ
     clip: Positive = 0.2
     entropy: Amount = 0.01
     first_power: Power = 0.5
@@ -73,23 +86,113 @@ def _joined(old: Any, new: Any) -> Any:
 def read_recipe(source: Recipe | str | os.PathLike[str]) -> Recipe:
     """From a TOML file, or "learned" for the shipped policy's. The files that it names are made absolute."""
     if isinstance(source, Recipe):
-        return Recipe(**anchored(dict(source), Path()))
+        return Recipe(**with_absolute_paths(dict(source), Path()))
     path = bundled.POLICIES / "learned.toml" if source == "learned" else expanded(source)
     values = read_toml(path)
     with naming(path):
-        return Recipe(**anchored(values, path.parent))
+        return Recipe(**with_absolute_paths(values, path.parent))
 
 
-def anchored(values: dict[str, Any], folder: Path) -> dict[str, Any]:
+def with_absolute_paths(values: dict[str, Any], folder: Path) -> dict[str, Any]:
     """Keys of a recipe, with the files that they name made absolute, so that a run resumes from anywhere."""
     names = {*GROUPS, *FAMILIES, *bundled.names(bundled.SCENARIOS), *bundled.names(bundled.POLICIES)}
 
-    def anchor(value: Any) -> Any:
+    def absolute(value: Any) -> Any:
         if isinstance(value, list | tuple):
-            return [anchor(each) for each in value]
+            return [absolute(each) for each in value]
         if not isinstance(value, str | os.PathLike) or value in names:
             return value
         path = folder / expanded(value)
         return str(path.resolve()) if path.exists() else os.fspath(value)
 
-    return values | {key: anchor(values[key]) for key in values.keys() & {"scenarios", "validate_on", "start_from"}}
+    return values | {key: absolute(values[key]) for key in values.keys() & {"scenarios", "validate_on", "start_from"}}
+
+
+@dataclass(frozen=True)
+class ScenarioSampler:
+    """Gives the scenario of each next episode: always the same, or a new one of a random family."""
+
+    origin: Scenario | str
+    changes: dict[str, Any]
+
+    def __call__(self, generator: np.random.Generator) -> Scenario:
+        if isinstance(self.origin, Scenario):
+            return self.origin
+        drawn, named = FAMILIES[self.origin].sample(generator), {"name": self.origin}
+        return drawn.changed(**self.changes | named) if self.changes else drawn.model_copy(update=named)
+
+
+@dataclass(frozen=True)
+class ResolvedRecipe:
+    """A recipe that is checked and has every file read, so that it can be sent to another machine."""
+
+    recipe: Recipe
+    toml: str
+    samplers: list[ScenarioSampler]
+    validation_scenarios: list[Scenario]
+    start_model: bytes | None  # ONNX
+    digests: dict[str, str]  # of each thing that the recipe only names, to notice a change on resuming
+
+    @classmethod
+    def of(cls, recipe: Recipe) -> Self:
+        if not recipe.scenarios:
+            raise InputError("Name at least one scenario to train on, or give a recipe that does.")
+        if not (recipe.steps or recipe.minutes):
+            raise InputError("Say how long to train, with --steps or --minutes.")
+        kept_columns(recipe.hide)
+        generator = np.random.default_rng(0)
+        samplers = _samplers(recipe.scenarios, recipe.changes)
+        _check_size([sampler(generator) for sampler in samplers], recipe)
+        validation = _samplers(tuple(dict.fromkeys(recipe.validate_on or recipe.scenarios)), recipe.changes)
+        digests = _digests([each.origin for each in (*samplers, *validation) if isinstance(each.origin, Scenario)])
+        start_model = None
+        if recipe.start_from:
+            with naming(path := policy_path(recipe.start_from)):
+                OnnxPolicy("", Spec(slots=1), start_model := read_model(path))  # refuses what is no policy
+            digests["the policy that it started from"] = hashlib.sha256(start_model).hexdigest()
+        try:
+            toml = tomli_w.dumps(recipe.model_dump(exclude_none=True))
+        except TypeError as error:
+            raise InputError(f"'changes' must hold only what a TOML file can ({error}).") from None
+        return cls(recipe, toml, samplers, [sampler(generator) for sampler in validation], start_model, digests)
+
+
+def _samplers(names: Sequence[str], changes: dict[str, Any]) -> list[ScenarioSampler]:
+    samplers = []
+    for name in names:
+        if name in FAMILIES:
+            samplers.append(ScenarioSampler(name, changes))
+            for seed in range(_TRIAL_WORLDS if changes else 0):
+                samplers[-1](np.random.default_rng(seed))
+        elif name.startswith("random-"):
+            raise InputError(f"No family of random worlds is named '{name}': {did_you_mean(name, list(FAMILIES))}")
+        else:
+            samplers += [ScenarioSampler(scenario, changes) for scenario in load_scenarios(name, **changes)]
+    return samplers
+
+
+def _check_size(scenarios: list[Scenario], recipe: Recipe) -> None:
+    for scenario in scenarios:
+        if scenario.spec.slots > MOST_SLOTS:
+            raise InputError(
+                f"'{scenario.name}' has {scenario.spec.slots} slots, and training takes at most {MOST_SLOTS}. "
+                "Train on fewer targets: the result runs on any number."
+            )
+    memory = sum(rollout_bytes(each.spec, recipe.scenes, recipe.horizon, recipe.shortlist) for each in scenarios)
+    if memory > MOST_MEMORY:
+        advice = f"the limit is {MOST_MEMORY / 1e9:.0f}. Lower 'scenes' or 'horizon'."
+        raise InputError(f"A rollout would take {memory / 1e9:,.0f} GB, and {advice}")
+
+
+def _digests(scenarios: list[Scenario]) -> dict[str, str]:
+    """Defaults are left out, so that a later version's new keys do not look like a change."""
+    hashes: dict[str, Any] = {}
+    for scenario in scenarios:
+        digest = hashes.setdefault(f"the scenario '{scenario.name}'", hashlib.sha256())  # two files may share a name
+        digest.update(scenario.model_dump_json(exclude_defaults=True).encode())
+        if scenario.recording:
+            rows = scenario.recording.trajectories
+            for column in (rows.frame, rows.identity, rows.position, rows.size):
+                if column is not None:
+                    digest.update(column.tobytes())
+    return {name: digest.hexdigest() for name, digest in hashes.items()}

@@ -1,4 +1,7 @@
-"""The set network as a policy for Stable-Baselines3's PPO and A2C."""
+"""The set network as a policy for Stable-Baselines3's PPO and A2C.
+
+Saved models name this module and class, so neither can move.
+"""
 
 from collections.abc import Sequence
 from typing import Any
@@ -10,7 +13,7 @@ from stable_baselines3.common.type_aliases import Schedule
 from torch import Tensor, nn
 
 from attention_env.common.errors import InputError
-from attention_env.training.network import SetNetwork, masked_mean, spread
+from attention_env.training.network import SetNetwork, masked_mean, scatter_logits
 
 
 class SetPolicy(MultiInputActorCriticPolicy):
@@ -44,29 +47,29 @@ class SetPolicy(MultiInputActorCriticPolicy):
 
     def _build(self, lr_schedule: Schedule) -> None:
         self.network = SetNetwork(**self._network_settings)
-        size = self.network.summary_size
+        size = self.network.embedding_size
         self.value_net = nn.Sequential(nn.Linear(size, size), nn.ReLU(), nn.Linear(size, 1))  # type: ignore[assignment]
         options: dict[str, Any] = {"lr": lr_schedule(1), **self.optimizer_kwargs}
         self.optimizer = self.optimizer_class(self.parameters(), **options)
 
-    def _judge(self, observation: Any) -> tuple[CategoricalDistribution, Tensor]:
-        features = self.network.describe(observation, self._grid, searches=self._searches)
-        logits, summary = self.network.weigh(*features[:4])
-        values = self.value_net(masked_mean(summary[:, : features.mask.shape[1]], features.mask))
-        logits = spread(features, logits, self._choices)
+    def _actor_critic(self, observation: Any) -> tuple[CategoricalDistribution, Tensor]:
+        features = self.network.features(observation, self._grid, searches=self._searches)
+        logits, embeddings = self.network.score_candidates(*features[:4])
+        values = self.value_net(masked_mean(embeddings[:, : features.mask.shape[1]], features.mask))
+        logits = scatter_logits(features, logits, self._choices)
         return CategoricalDistribution(self._choices).proba_distribution(logits), values
 
     def forward(self, obs: Any, deterministic: bool = False) -> tuple[Tensor, Tensor, Tensor]:
-        distribution, values = self._judge(obs)
+        distribution, values = self._actor_critic(obs)
         actions = distribution.get_actions(deterministic)
         return actions, values, distribution.log_prob(actions)
 
     def evaluate_actions(self, obs: Any, actions: Tensor) -> tuple[Tensor, Tensor, Tensor | None]:
-        distribution, values = self._judge(obs)
+        distribution, values = self._actor_critic(obs)
         return values, distribution.log_prob(actions), distribution.entropy()
 
     def get_distribution(self, obs: Any) -> CategoricalDistribution:
-        return self._judge(obs)[0]
+        return self._actor_critic(obs)[0]
 
     def predict_values(self, obs: Any) -> Tensor:
-        return self._judge(obs)[1]
+        return self._actor_critic(obs)[1]

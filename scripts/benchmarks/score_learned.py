@@ -13,7 +13,7 @@ import attention_env
 from attention_env.evaluation.rows import ratio_draws
 from attention_env.evaluation.statistics import interval
 from attention_env.scenario import group, load_scenario, load_scenarios
-from attention_env.training.worlds import FAMILIES
+from attention_env.training.random_worlds import FAMILIES
 
 RECORDINGS = ("eth_*/*.txt", "football/*.csv", "mot/*/gt/gt.txt", "sdd/*/annotations.txt")
 

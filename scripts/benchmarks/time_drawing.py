@@ -4,12 +4,12 @@ import time
 
 import cv2
 import numpy as np
+from attention_env.playback.run import Run
+from attention_env.playback.show import Show
 from timing import counted, time_in_turns
 
 from attention_env.drawing import Canvas, draw, natural_size
 from attention_env.drawing.snapshot import USUAL_LAYERS
-from attention_env.playback.run import Run
-from attention_env.playback.show import Show
 from attention_env.scenario import SHAPES, load_scenario
 
 TARGETS = {"count": 24, "shape": SHAPES, "turn_chance": 0.01}

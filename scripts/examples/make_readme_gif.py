@@ -5,13 +5,13 @@ import sys
 from pathlib import Path
 
 import numpy as np
+from attention_env.playback.run import Run
+from attention_env.playback.show import Show
 from PIL import Image
 
 from attention_env import InputError, load_scenario
 from attention_env.drawing import Canvas, draw, natural_size, theme
 from attention_env.media import video_writer
-from attention_env.playback.run import Run
-from attention_env.playback.show import Show
 
 LARGEST = 1_500_000  # bytes
 WIDTH, FPS = 840, 10

@@ -6,14 +6,13 @@ import tomli_w
 import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from attention_env import InputError, load_scenario
+from attention_env import InputError
 from attention_env.cli import main
 from attention_env.evaluation import score_episodes
 from attention_env.training import Recipe, train, train_seeds
-from attention_env.training.course import Course, Examiner, Source
-from attention_env.training.recipe import read_recipe
-from attention_env.training.rollout import Troupe
-from attention_env.training.worlds import FAMILIES
+from attention_env.training.random_worlds import FAMILIES
+from attention_env.training.recipe import ResolvedRecipe, read_recipe
+from attention_env.training.trainer import Validator
 
 TINY = {"scenes": 8, "horizon": 4, "width": 8, "validations": 1, "validation_episodes": 2, "threads": 1}
 
@@ -127,14 +126,14 @@ def test_a_seed_is_never_reused_after_a_change(seeds):
 
 
 def test_an_interrupted_last_validation_is_made_up_for(tmp_path, monkeypatch):
-    def mark(examiner, model):
+    def score(validator, model):
         if (tmp_path / "policy.onnx").exists():
             raise KeyboardInterrupt
-        return usual(examiner, model)
+        return usual(validator, model)
 
-    usual = Examiner.mark
+    usual = Validator.score
     with monkeypatch.context() as patch:
-        patch.setattr(Examiner, "mark", mark)
+        patch.setattr(Validator, "score", score)
         with pytest.raises(KeyboardInterrupt):
             train("three-straight", out=tmp_path, steps=32, **TINY)
     assert train(out=tmp_path, resume=True).validations == 2
@@ -145,24 +144,52 @@ def test_a_flag_adds_to_the_recipes_changes():
     assert recipe.changes == {"frames": 9, "sensor": {"noise": 1, "reach": 2}}
 
 
-@pytest.mark.parametrize("scenario", ["occluders", "plaza"])
-def test_the_slots_errors_add_up_to_the_scored_error(scenario):
-    generator = np.random.default_rng(0)
-    troupe = Troupe(Source(load_scenario(scenario, frames=400), {}), 8, generator)
-    ours, scored = [], []
-    for _ in range(40):
-        costs, _ = troupe.step(generator.integers(troupe.spec.slots, size=troupe.size))
-        ours.append(float(costs[-1].sum()))
-        scored.append(troupe.scores["squared_error"][-1])
-    assert np.median(np.abs(np.subtract(ours, scored))) < 1e-2
-    assert sum(ours) == pytest.approx(sum(scored), rel=0.02)  # a false track that has just ended is missed
-    assert torch.isfinite(troupe.hindsight()).all()
+@pytest.mark.parametrize("second", [{}, {"overwrite": True}, {"resume": True}])
+def test_a_second_run_into_the_same_folder_is_refused(tmp_path, second):
+    settings, refusals = TINY | {"out": tmp_path / "seed-0", "steps": 32}, []
+
+    def intrude(progress):
+        with pytest.raises(InputError, match=r"Another run|already holds") as refusal:
+            train("three-straight", **settings | second)
+        with pytest.raises(InputError, match=r"Another run|already holds"):
+            list(train_seeds("three-straight", seeds=[0], **settings | second | {"out": tmp_path}))
+        refusals.append(refusal)
+
+    result = train("three-straight", report=intrude, **settings)
+    assert refusals
+    assert score_episodes("three-straight", tmp_path / "seed-0", 2).mse == pytest.approx(result.best_mse)
+
+
+def test_a_run_that_ended_while_another_was_starting_is_kept(tmp_path, monkeypatch):
+    def slowly(recipe):
+        monkeypatch.undo()
+        train("two-crossing", out=tmp_path, steps=32, **TINY)
+        return ResolvedRecipe.of(recipe)
+
+    monkeypatch.setattr(ResolvedRecipe, "of", slowly)
+    with pytest.raises(InputError, match="already holds a run"):
+        train("three-straight", out=tmp_path, steps=32, **TINY)
+    assert read_recipe(tmp_path / "recipe.toml").scenarios == ("two-crossing",)
+
+
+def test_a_change_that_suits_only_some_random_worlds_is_refused_and_makes_no_folder(tmp_path):
+    with pytest.raises(InputError, match="slots"):
+        train("random-turns", out=tmp_path / "run", steps=32, changes={"slots": 13}, **TINY)
+    assert not any(tmp_path.iterdir())
+
+
+def test_resuming_judges_the_kept_policy_afresh(tmp_path):
+    kept = train("three-straight", out=tmp_path, steps=32, **TINY).best_mse
+    saved = torch.load(tmp_path / "checkpoint.pt")
+    saved["progress"]["best_mse"] *= 10
+    torch.save(saved, tmp_path / "checkpoint.pt")
+    assert train(out=tmp_path, resume=True).best_mse == kept
 
 
 def test_the_shipped_recipe_trains_on_valid_random_worlds_alone():
-    course, generator = Course.of(read_recipe("learned")), np.random.default_rng(0)
-    assert {source.origin for source in course.sources} == set(FAMILIES)
+    resolved, generator = ResolvedRecipe.of(read_recipe("learned")), np.random.default_rng(0)
+    assert {sampler.origin for sampler in resolved.samplers} == set(FAMILIES)
     for family in FAMILIES.values():
-        worlds = [family.draw(generator) for _ in range(30)]
+        worlds = [family.sample(generator) for _ in range(30)]
         assert {world.spec.slots for world in worlds} == {family.slots}
         assert len({world.scene.width for world in worlds}) > 1

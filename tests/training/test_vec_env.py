@@ -1,3 +1,6 @@
+from functools import partial
+from inspect import signature
+
 import gymnasium as gym
 import numpy as np
 import pytest
@@ -7,7 +10,8 @@ from stable_baselines3 import DQN, PPO, SAC
 from stable_baselines3.common.vec_env import DummyVecEnv
 
 import attention_env
-from attention_env import COLUMNS, InputError
+from attention_env import COLUMNS, InputError, load_scenario, score_episodes
+from attention_env.envs import AttentionVectorEnv
 from attention_env.training import AttentionVecEnv, HideColumns, SetPolicy, export
 
 ON_POLICY = {"n_steps": 8, "batch_size": 16, "n_epochs": 1}
@@ -41,6 +45,87 @@ def test_it_matches_stable_baselines_own_vector_of_single_environments(flatten):
             assert (infos[2]["episode"]["l"], infos[2]["episode"]["mse"]) == (5, pytest.approx(error / live))
 
 
+EASY = load_scenario("three-straight", frames=4)
+HARD = load_scenario("three-crossing", frames=7)
+by_scene = pytest.mark.skipif(
+    "scenes" not in signature(AttentionVectorEnv.set_scenario).parameters, reason="needs set_scenario(scenes=)"
+)
+
+
+def both(**options):
+    pair = AttentionVecEnv(EASY, 4, **options), DummyVecEnv([partial(single, scenario=EASY, **options)] * 4)
+    for env in pair:
+        env.seed(3)
+    return pair
+
+
+def assert_they_play_alike(ours, theirs):
+    """For long enough that every scene begins another episode by itself."""
+    for actions in np.random.default_rng(0).integers(3, size=(16, 4)):
+        np.testing.assert_equal(ours.step(actions)[:3], theirs.step(actions)[:3])
+    for name in ("scenario", "task_spec"):
+        assert ours.get_attr(name) == theirs.get_attr(name)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"scenario": HARD},
+        pytest.param([{}, {"scenario": HARD}, {"scenario": "two-crossing"}, {"scenario": HARD}], marks=by_scene),
+    ],
+)
+def test_each_scene_takes_its_own_options(options):
+    ours, theirs = both()
+    for _ in range(2):  # the second reset has no seed, and so must not skip an episode
+        ours.set_options(options), theirs.set_options(options)
+        np.testing.assert_equal(ours.reset(), dict(theirs.reset()))
+        assert_they_play_alike(ours, theirs)
+    ours.set_options([{}, {}, {"senario": HARD}, {}])
+    with pytest.raises(InputError, match="did you mean 'scenario'"):
+        ours.reset()
+
+
+@pytest.mark.parametrize("indices", [None, pytest.param([3, 1], marks=by_scene), pytest.param(-2, marks=by_scene)])
+def test_a_scenario_is_set_for_the_given_scenes_alone(indices):
+    ours, theirs = both()
+    ours.reset(), theirs.reset()
+    answers = [env.env_method("set_scenario", HARD, indices=indices) for env in (ours, theirs)]
+    assert answers[0] == answers[1]
+    assert ours.get_attr("scenario") == theirs.get_attr("scenario")
+    assert_they_play_alike(ours, theirs)
+
+
+def test_methods_answer_for_the_given_scenes_alone():
+    ours, theirs = both(render_mode="rgb_array", slots=5)
+    ours.reset(), theirs.reset()
+    for name, keys in [("action_masks", {}), ("render", {}), ("reset", {"seed": 11}), ("reset", {})]:
+        found, expected = (env.env_method(name, indices=[2, 0], **keys) for env in (ours, theirs))
+        np.testing.assert_equal(found, expected)
+    assert_they_play_alike(ours, theirs)
+    for partly in (partial(ours.env_method, "close"), partial(ours.set_attr, "render_mode", None)):
+        with pytest.raises(InputError, match="Leave out `indices`"):
+            partly(indices=[0])
+
+
+def test_attributes_are_those_of_a_single_environment():
+    ours, theirs = both(render_mode="rgb_array")
+    for name in ("action_space", "observation_space", "metadata", "render_mode"):
+        assert ours.get_attr(name, [1, 2]) == theirs.get_attr(name, [1, 2])
+    assert ours.metadata == theirs.metadata
+    assert ours.metadata["render_fps"] == 15
+    assert not ours.has_attr("no_such_thing")
+
+
+def test_stock_ppo_learns_with_the_set_policy():
+    env = AttentionVecEnv("mixed-agility", 64)
+    settings = {"n_steps": 8, "batch_size": 128, "n_epochs": 2, "gamma": 0.9, "gae_lambda": 0.7, "learning_rate": 3e-3}
+    model = PPO(SetPolicy, env, policy_kwargs={"width": 16}, seed=0, **settings)
+    before = score_episodes("mixed-agility", model, 8).mse
+    after = score_episodes("mixed-agility", model.learn(16_000), 8).mse
+    assert after < before
+    assert after < 0.8 * score_episodes("mixed-agility", "alternating", 8).mse
+
+
 @pytest.mark.parametrize(
     ("algorithm", "policy", "settings", "options"),
     [
@@ -53,7 +138,7 @@ def test_it_matches_stable_baselines_own_vector_of_single_environments(flatten):
         (SAC, "MultiInputPolicy", OFF_POLICY, {"action": "point"}),
     ],
 )
-def test_each_algorithm_learns_and_its_zip_acts_as_it_does(algorithm, policy, settings, options, tmp_path):
+def test_each_algorithm_updates_its_weights_and_its_zip_acts_as_it_does(algorithm, policy, settings, options, tmp_path):
     env = AttentionVecEnv("three-straight", 2, frames=6, **options)
     model = algorithm(policy, env, seed=0, **settings)
     before = model.policy.parameters_to_vector()
