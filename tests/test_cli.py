@@ -91,8 +91,32 @@ def test_a_recording_shows_what_was_fitted(capsys):
     assert all(part in shown for part in ("scale 8 ", "radius", "noise 0.5 ", "frames 0 to 1990", "of 100 frames"))
 
 
+def test_columns_can_be_named_and_what_was_read_is_shown(capsys):
+    rows = "".join(f"{i} {100 * i + t} {t} {50 * i}\n" for t in range(200) for i in (1, 2, 3))
+    Path("odd.txt").write_text(rows)
+    line = "compare odd.txt one-straight --policy random --episodes 2 --columns id=1,x=2,frame=3,y=4"
+    read = load_scenario("odd.txt", columns="id=1,x=2,frame=3,y=4").recording.trajectories.describe()
+    assert "3 tracks" in read
+    assert run(line) == 0
+    assert read in capsys.readouterr().out
+    assert run(f"{line} --json") == 0
+    shown = capsys.readouterr()
+    assert read in shown.err
+    assert json.loads(shown.out)["scenarios"]["odd"]["recording"]["read"] == read
+    results = compare(["odd.txt", "one-straight"], "random", episodes=2, columns="id=1,x=2,frame=3,y=4")
+    assert results.to_dict() == json.loads(shown.out)
+    assert ["columns" in results.play_command(row) for row in results] == [True, False]
+
+
+def test_sampling_is_recorded(capsys):
+    assert run("compare three-straight --policy learned --episodes 2 --sample --json") == 0
+    printed = json.loads(capsys.readouterr().out)
+    assert printed["sample"] is printed["results"][0]["sample"] is True
+    assert printed["results"][0]["mse"] != compare("three-straight", "learned", episodes=2).rows[0].mse
+
+
 def test_a_failure_is_reported_and_can_be_made_good(capsys, monkeypatch):
-    monkeypatch.setattr("attention_env.evaluation.report.draw_figures", lambda results: {})
+    monkeypatch.setattr("attention_env.evaluation.figures.draw_all", lambda results: {})
     line = "compare one-straight --episodes 2 --out out --policy random"
     assert run(f"{line} --policy cli_policies:broken").endswith(r"no \x1b[2J idea (cli_policies.py, line 7)")
     assert "random" in capsys.readouterr().out
@@ -122,7 +146,7 @@ def test_a_full_disk_leaves_the_old_results_whole(monkeypatch):
     def fill(*arguments, **arrays):
         raise OSError(errno.ENOSPC, "No space left on device")
 
-    monkeypatch.setattr("attention_env.evaluation.report.draw_figures", lambda results: {})
+    monkeypatch.setattr("attention_env.evaluation.figures.draw_all", lambda results: {})
     results = compare("one-straight", episodes=2, out="out")
     before = {path: path.read_bytes() for path in Path("out").glob("*.*")}
     monkeypatch.setattr("numpy.savez", fill)

@@ -11,7 +11,7 @@ from typing import NoReturn
 from cyclopts import App, Parameter
 
 from attention_env import __version__
-from attention_env.common.errors import in_a_line, is_foreseen
+from attention_env.common.errors import in_a_line
 from attention_env.common.output import printable
 
 COMMANDS = (
@@ -22,6 +22,7 @@ COMMANDS = (
     "saliency",
     "track",
 )
+_INTERRUPTED = 128 + signal.SIGINT  # the exit status that shells expect
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
@@ -32,12 +33,12 @@ def main(arguments: Sequence[str] | None = None) -> None:
         _run(arguments)
     except KeyboardInterrupt:
         print("attention-env: interrupted", file=sys.stderr)
-        sys.exit(128 + signal.SIGINT)
+        sys.exit(_INTERRUPTED)
     except BrokenPipeError:  # the reader, such as `head`, has all that it wants
         sys.exit(1)
-    except (Exception, SystemExit) as error:
-        if not is_foreseen(error):
-            raise  # an ordinary exit, or a fault of ours that a traceback helps to report
+    except Exception as error:
+        if sys.flags.dev_mode:  # PYTHONDEVMODE=1 asks for the traceback
+            raise
         _fail(in_a_line(error))
     finally:
         signal.signal(signal.SIGTERM, usual)
@@ -55,9 +56,16 @@ def _run(arguments: Sequence[str] | None) -> None:
     for name in COMMANDS:
         app.command(import_module(f"attention_env.cli.{name}").command, name=name)
     try:
-        app(arguments)
+        command, bound, _ = app.parse_args(arguments, print_error=True, exit_on_error=True)
+        try:
+            command(*bound.args, **bound.kwargs)
+        except SystemExit as stop:
+            if stop.code == _INTERRUPTED or isinstance(stop.__context__, BrokenPipeError):  # Rich exits so
+                raise
+            _fail(in_a_line(stop))  # a user's policy quit, so the work is not done whatever status it gave
     finally:
         _flush()
+    sys.exit(0)
 
 
 def _flush() -> None:

@@ -8,6 +8,7 @@ from typing import Annotated, Literal
 from cyclopts import Parameter
 
 from attention_env.cli.bars import bar
+from attention_env.common.output import printable
 
 _UNWRAPPED = 10_000  # columns, for output that goes to a file or a pipe
 
@@ -18,12 +19,14 @@ def command(
     episodes: int = 256,
     seed: int = 0,
     split: Literal["train", "validation", "test", "all"] = "test",
+    sample: bool = False,
     references: bool = False,
     action: Literal["target", "region", "both", "point"] | None = None,
     perception: Literal["analytic", "pixels"] | None = None,
     scale: float | None = None,
     filter_noise: float | None = None,
     layout: str | None = None,
+    columns: str | None = None,
     settings: Annotated[list[str] | None, Parameter(name="--set")] = None,
     out: Path | None = None,
     overwrite: bool = False,
@@ -45,6 +48,8 @@ def command(
         That of the first episode; the others count up from it.
     split
         Which worlds the seeds pick, or which part of a recording.
+    sample
+        Let policies draw their actions, as in training, in place of taking the likeliest.
     references
         Add two rows that are not policies: the floor, and a greedy chooser that sees the truth.
     action
@@ -57,6 +62,8 @@ def command(
         The process noise that the filter is told, if not the fitted one.
     layout
         A recording's layout, where it cannot be recognised.
+    columns
+        Which of a recording's columns hold what, by name or by position from 1, such as frame=t,id=2,x=3,y=4.
     settings
         Any scenario key as KEY=VALUE, such as periphery.enabled=false. May be repeated.
     out
@@ -72,12 +79,13 @@ def command(
     """
     from rich.console import Console
 
-    from attention_env.evaluation import IncompleteError, compare, tables
+    from attention_env.evaluation import IncompleteError, compare, report
     from attention_env.policies import BASELINES
     from attention_env.scenario.changes import parse_changes
 
     flags = {"action": action, "perception": perception, "filter.process_noise": filter_noise}
-    changes = parse_changes(settings or (), flags | {"recording.scale": scale, "recording.layout": layout})
+    recording = {"recording.scale": scale, "recording.layout": layout, "recording.columns": columns}
+    changes = parse_changes(settings or (), flags | recording)
     failure = None
     with bar("Comparing") as update, redirect_stdout(sys.stderr):  # what a policy prints must not end up in the JSON
         try:
@@ -87,6 +95,7 @@ def command(
                 episodes,
                 seed,
                 split,
+                sample=sample,
                 references=references,
                 traces=out is not None,
                 out=out,
@@ -100,8 +109,11 @@ def command(
             results, failure = error.results, error
     if json:
         print(results.to_json())
+        for name, info in results.scenarios.items():
+            if info.recording:
+                print(f"{printable(name)}:", *report.recording_notes(info), sep="\n", file=sys.stderr)
     else:
-        tables.show(results, Console(width=None if sys.stdout.isatty() else _UNWRAPPED))
+        report.show(results, Console(width=None if sys.stdout.isatty() else _UNWRAPPED))
     if out:
         print(f"Wrote {out / 'report.html'}, with results.csv and results.json beside it", file=sys.stderr)
     if failure:

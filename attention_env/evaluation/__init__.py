@@ -1,8 +1,14 @@
-"""Paired runs of policies, their intervals, the reference rows and the report."""
+"""Scoring and comparing policies.
 
+Running episodes: `agents`, `references`, `episodes` and `rollouts`.
+Statistics: `statistics` and `scoreboard`.
+Sweeps: `sweep` and `comparison`.
+The report: `figures`, `report` and `results`.
+"""
+
+from attention_env.evaluation.agents import Wrapped
 from attention_env.evaluation.comparison import IncompleteError, compare
 from attention_env.evaluation.episodes import Sums, score_episodes
-from attention_env.evaluation.players import Wrapped
 from attention_env.evaluation.results import Results
 from attention_env.evaluation.rollouts import Rollout, rollout
 

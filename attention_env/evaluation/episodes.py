@@ -1,15 +1,15 @@
-"""Scoring one policy on one scenario."""
+"""Running one agent's episodes of one scenario, and keeping their totals."""
 
+import math
 from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from attention_env.common.errors import InputError
 from attention_env.envs.scoring import Score
-from attention_env.evaluation.players import Player, PlayerLike, load_player
-from attention_env.evaluation.scenes import Scenes
+from attention_env.evaluation.agents import Agent, AgentLike, Scenes, load_agent
 from attention_env.scenario import Scenario, ScenarioLike, Split, load_scenario
 from attention_env.world.planning import recording_windows
 
@@ -21,6 +21,9 @@ MOST_SCENES = 1024  # in one batch
 _MOST_CAMERAS = 8  # each keeps pictures, and more at once are no faster
 _MOST_TRACKS = 32_768  # in one batch
 _BLOCK = 128  # frames whose scores are added up in one go
+_MOST_POINTS = 500  # along a trace's time axis: as many as a figure can show
+_RASTER_FRAMES = 200  # likewise
+UNSEEN, MEASURED, ATTENDED = range(3)
 
 
 class Sums(NamedTuple):
@@ -47,23 +50,57 @@ class Sums(NamedTuple):
         return self.squared_error / np.maximum(self.live, 1)
 
 
+class Trace(NamedTuple):
+    """What the figures need beyond the sums. Its size does not grow with the episodes or their length.
+
+    Lanes are the slots and then one more, for looks that went for no track.
+    """
+
+    frame: NDArray[np.int64]  # (points,) where each stretch of frames starts
+    squared_error: Floats  # (points,) px², summed over the stretch and the episodes
+    live: Floats  # (points,)
+    looks: NDArray[np.int64]  # (lanes,) over the scored frames of all episodes
+    raster: NDArray[np.uint8]  # (frames, lanes) of the first episode: UNSEEN, MEASURED or ATTENDED
+
+    @classmethod
+    def blank(cls, frames: int, slots: int) -> Self:
+        starts = np.arange(0, frames, math.ceil(frames / _MOST_POINTS))
+        raster = np.zeros((min(frames, _RASTER_FRAMES), slots + 1), np.uint8)
+        return cls(starts, np.zeros(len(starts)), np.zeros(len(starts)), np.zeros(slots + 1, np.int64), raster)
+
+    def watch(self, scenes: Scenes, frame: int, scores: NDArray[Any]) -> None:
+        point, pursued = self.frame.searchsorted(frame, "right") - 1, scenes.pursued()
+        self.squared_error[point] += scores["squared_error"].sum()
+        self.live[point] += scores["live"].sum()
+        if scores["scored"][0]:
+            np.add.at(self.looks, pursued, 1)  # NOBODY is -1, the last lane
+        if frame < len(self.raster) and not self.raster[frame].any():
+            self.raster[frame, :-1] = scenes.measured()
+            self.raster[frame, pursued[0]] = ATTENDED
+
+
 def score_episodes(
     scenario: ScenarioLike,
-    policy: PlayerLike | Player,
+    policy: AgentLike,
     episodes: int = 256,
     seed: int = 0,
     split: Split = "validation",
     *,
     threads: int | None = None,
-    watch: Watcher | None = None,
+    sample: bool = False,
 ) -> Sums:
     """Run the first episode of each scene seeded `seed`, `seed + 1` and so on. `.mse` of the answer is the score.
 
     This is the call for tuning and for choosing checkpoints, so it defaults to the validation split.
     """
     seeds = episode_seeds(episodes, seed)
-    player = load_player(policy, load_scenario(scenario))
-    chunks = [_play(player, player.begin(part, split, threads), watch) for part in batches(player, seeds)]
+    return run_episodes(load_agent(policy, load_scenario(scenario), sample=sample), seeds, split, threads)
+
+
+def run_episodes(
+    agent: Agent, seeds: range, split: Split, threads: int | None = None, watch: Watcher | None = None
+) -> Sums:
+    chunks = [_run_batch(agent, agent.begin(part, split, threads), watch) for part in batches(agent, seeds)]
     return Sums(*np.concatenate(chunks, axis=1))
 
 
@@ -79,16 +116,16 @@ def episode_length(scenario: Scenario, split: Split) -> int:
     return recording_windows(scenario, split)[1] if scenario.recording else scenario.frames
 
 
-def batches(player: Player, seeds: range) -> Iterator[range]:
-    scenario = player.scenario
-    most = _MOST_CAMERAS if scenario.perception == "pixels" or player.image else MOST_SCENES
+def batches(agent: Agent, seeds: range) -> Iterator[range]:
+    scenario = agent.scenario
+    most = _MOST_CAMERAS if scenario.perception == "pixels" or agent.image else MOST_SCENES
     size = min(most, _MOST_TRACKS // max(scenario.most_targets, scenario.spec.slots))
     return (seeds[start : start + size] for start in range(0, len(seeds), size))
 
 
-def _play(player: Player, scenes: Scenes, watch: Watcher | None) -> Floats:
+def _run_batch(agent: Agent, scenes: Scenes, watch: Watcher | None) -> Floats:
     """(fields of Sums, scenes)."""
-    act, frames = player.actor(scenes), episode_length(player.scenario, scenes.batch.split)
+    act, frames = agent.actor(scenes), episode_length(agent.scenario, scenes.batch.split)
     totals = np.zeros((len(Sums._fields), scenes.size))
     for start in range(0, frames, _BLOCK):
         block = Score.zeros(min(_BLOCK, frames - start), scenes.size)
@@ -96,7 +133,8 @@ def _play(player: Player, scenes: Scenes, watch: Watcher | None) -> Floats:
             scenes.step(act(), scores)
             if watch:
                 watch(scenes, frame, scores)
-        if len(scored := block[np.count_nonzero(~block["scored"][:, 0]) :]):
+        scored = block[np.count_nonzero(~block["scored"][:, 0]) :]  # the warm-up comes first, in every scene alike
+        if len(scored):
             for total, terms in zip(totals, _terms(scored), strict=True):
                 total += np.cumsum(terms, axis=0)[-1]  # unlike `sum`, it adds in one order whatever the batch's size
     return totals

@@ -1,104 +1,30 @@
-"""What `compare` returns."""
+"""What `compare` returns, and the folder that holds it: JSON, CSV, every episode's sums, the report and its figures."""
 
+import csv
 import io
 import json
 import os
-from collections.abc import Iterator
-from dataclasses import asdict, dataclass
-from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from contextlib import ExitStack
+from dataclasses import asdict, astuple, fields
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
 
+from attention_env.common.archives import FORMAT, read_archive, write_archive
 from attention_env.common.errors import InputError
-from attention_env.common.output import expanded
-from attention_env.evaluation import tables
-from attention_env.evaluation.archives import FORMAT
-from attention_env.evaluation.cells import Run
-from attention_env.evaluation.episodes import Floats
-from attention_env.evaluation.rows import Row, Summary, measures, ratio_draws, summarise
-from attention_env.evaluation.setting import Setting, play_command
+from attention_env.common.output import claiming, expanded, refuse_existing, replacing
+from attention_env.evaluation import report
+from attention_env.evaluation.scoreboard import PLAIN_FIELDS, ScenarioInfo, Scoreboard, TrialResult
+from attention_env.evaluation.statistics import Row
 
 if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.figure import Figure
 
+JSON, CSV, SUMS, REPORT, FIGURES = "results.json", "results.csv", "episodes.npz", "report.html", "figures"
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Results:
-    """Iterates over its rows. `results["occluders", "alternating"].mse` picks one."""
 
-    episodes: int
-    seed: int
-    split: str
-    changes: dict[str, Any]
-    versions: dict[str, str]
-    scenarios: dict[str, Setting]
-    policies: dict[str, str | None]  # each name with what was typed for it; None for an object
-    references: list[str]  # the names among them that are no policies
-    runs: dict[tuple[str, str], Run]  # by scenario and policy
-    baselines: dict[str, tuple[str, Run]]  # the best of the three in each scenario
-    failures: list[dict[str, str]]  # each with "scenario", "policy" and "error"
-
-    @cached_property
-    def _scored(self) -> list[tuple[Row, Floats]]:
-        """Each row with its resampled ratio."""
-        scored = []
-        for scenario, (baseline, best) in self.baselines.items():
-            runs = {policy: run.sums for (where, policy), run in self.runs.items() if where == scenario}
-            draws = zip(runs, *ratio_draws(list(runs.values()), best.sums), strict=True)
-            for policy, mse, ratio in sorted(draws, key=lambda each: (each[0] in self.references, runs[each[0]].mse)):
-                numbers = measures(runs[policy], best.sums, self.scenarios[scenario], mse, ratio, self.seed)
-                labels: dict[str, Any] = {"split": self.split, "reference": policy in self.references}
-                scored.append((Row(scenario, policy, baseline=baseline, **labels, **numbers), ratio))
-        return scored
-
-    @property
-    def rows(self) -> list[Row]:
-        """By scenario, best first, with the references last."""
-        return [row for row, _ in self._scored]
-
-    def ranking(self, scenario: str) -> list[Row]:
-        return [row for row in self.rows if row.scenario == scenario]
-
-    @cached_property
-    def summary(self) -> list[Summary]:
-        """Best first. It leaves out a scenario with no error to compare, and a policy that failed in any other."""
-        rated = [(row, draws) for row, draws in self._scored if row.ratio is not None]
-        scenarios, summaries = {row.scenario for row, _ in rated}, []
-        for policy in self.policies:
-            own = [(row, draws) for row, draws in rated if row.policy == policy]
-            if own and len(own) == len(scenarios):
-                summaries.append(summarise([row for row, _ in own], [draws for _, draws in own]))
-        return sorted(summaries, key=lambda summary: (summary.reference, summary.ratio))
-
-    def __iter__(self) -> Iterator[Row]:
-        return iter(self.rows)
-
-    def __len__(self) -> int:
-        return len(self.rows)
-
-    def __getitem__(self, key: tuple[str, str]) -> Row:
-        return {(row.scenario, row.policy): row for row in self.rows}[key]
-
-    def play_command(self, row: Row) -> str | None:
-        """The command that shows the row's worst episode; None for what was not given by name or file."""
-        setting, policy = self.scenarios[row.scenario], self.policies[row.policy]
-        if setting.source is None or policy is None:
-            return None
-        changes = {key: change for key, change in self.changes.items() if key != "recording" or setting.recording}
-        return play_command(setting.source, policy, row.worst_seed, self.split, changes)
-
-    def to_dict(self) -> dict[str, Any]:
-        """What `--json` prints."""
-        return {
-            "format": FORMAT,
-            "results": [asdict(row) for row in self.rows],
-            "summary": [asdict(summary) for summary in self.summary],
-            **{key: getattr(self, key) for key in FACTS},
-            "scenarios": {name: asdict(setting) for name, setting in self.scenarios.items()},
-        }
-
-    def to_json(self) -> str:
-        return json.dumps(self.to_dict(), indent=2)
+class Results(Scoreboard):
+    """Iterates over its rows. `results["occluders", "alternating"].mse` picks one, and printing shows the tables."""
 
     def to_dataframe(self) -> "pd.DataFrame":
         import pandas as pd
@@ -115,27 +41,87 @@ class Results:
 
     def save(self, folder: str | os.PathLike[str], *, overwrite: bool = False) -> None:
         """Write what `compare --out` does."""
-        from attention_env.evaluation.storage import refuse_outputs, save_results
+        path = expanded(folder)
+        with claiming(path):
+            refuse_outputs(path, overwrite=overwrite)
+            write_results(self, path)
 
-        refuse_outputs(expanded(folder), overwrite=overwrite)
-        save_results(self, expanded(folder))
-
-    @staticmethod
-    def load(folder: str | os.PathLike[str]) -> "Results":
-        from attention_env.evaluation.storage import load_results
-
-        return load_results(expanded(folder))
+    @classmethod
+    def load(cls, folder: str | os.PathLike[str]) -> Self:
+        path = expanded(folder)
+        arrays = read_archive((path.parent if path.is_file() else path) / SUMS, "comparison")
+        try:
+            facts = {"sample": False, "specs": {}} | json.loads(str(arrays["facts"]))  # these two are optional
+            return cls(
+                **{key: facts[key] for key in PLAIN_FIELDS},
+                scenarios={name: ScenarioInfo(**info) for name, info in facts["scenarios"].items()},
+                runs={
+                    (scenario, policy): TrialResult.from_arrays(arrays, f"run{number}.")
+                    for number, (scenario, policy) in enumerate(facts["runs"])
+                },
+                baselines={
+                    scenario: (policy, TrialResult.from_arrays(arrays, f"best{number}."))
+                    for number, (scenario, policy) in enumerate(facts["best"])
+                },
+            )
+        except (KeyError, TypeError, ValueError) as error:
+            raise InputError(f"{path}: the saved results are damaged ({error!r}). Run the comparison again.") from None
 
     def __repr__(self) -> str:
-        from rich.console import Console
-
-        tables.show(self, Console(file=(text := io.StringIO()), width=200, force_jupyter=False, color_system=None))
-        return "\n".join(line.rstrip() for line in text.getvalue().splitlines())
+        return report.as_text(self)
 
     def _repr_html_(self) -> str:
-        from attention_env.evaluation.report import notebook_tables
-
-        return notebook_tables(self)
+        return report.notebook_tables(self)
 
 
-FACTS = ("failures", "episodes", "seed", "split", "changes", "policies", "references", "versions")
+def is_unfinished(folder: Path, trials: set[tuple[str, str]], conditions: dict[str, Any]) -> bool:
+    """Whether the folder holds results with failures, which these trials complete under the same conditions."""
+    if not (folder / SUMS).is_file():
+        return False
+    old = Results.load(folder)
+    same_conditions = all(getattr(old, name) == value for name, value in conditions.items())
+    return bool(old.failures) and same_conditions and trials >= set(old.runs)
+
+
+def refuse_outputs(folder: Path, *, overwrite: bool) -> None:
+    files = [folder / name for name in (JSON, CSV, SUMS, REPORT)]
+    refuse_existing(*files, *(folder / FIGURES).glob("*.svg"), overwrite=overwrite)
+
+
+def write_results(results: Scoreboard, folder: Path) -> None:
+    """No file takes its place until all are written, so a full disk cannot mix two runs' results."""
+    from attention_env.evaluation import figures  # Matplotlib is slow to import
+
+    drawn = figures.draw_all(results)
+    texts = {f"{FIGURES}/{name}.svg": svg for name, svg in drawn.items()}
+    texts |= {REPORT: report.report_page(results, drawn), JSON: results.to_json() + "\n", CSV: _csv(results)}
+    with ExitStack() as stack:
+        for name, text in texts.items():
+            stack.enter_context(replacing(folder / name)).write_bytes(text.encode(errors="backslashreplace"))
+        write_archive(folder / SUMS, "comparison", _arrays(results))
+    for name in figures.FIGURES.keys() - drawn.keys():
+        (folder / FIGURES / f"{name}.svg").unlink(missing_ok=True)  # of the results that these replace
+
+
+def _arrays(results: Scoreboard) -> dict[str, Any]:
+    """The archive stands alone, so it can never be read against another run's JSON."""
+    best = [(scenario, name) for scenario, (name, _) in results.baselines.items()]
+    arrays: dict[str, Any] = {"facts": json.dumps(results.to_dict() | {"runs": list(results.runs), "best": best})}
+    for number, run in enumerate(results.runs.values()):
+        arrays |= run.arrays(f"run{number}.")
+    for number, (_, run) in enumerate(results.baselines.values()):
+        arrays |= run._replace(trace=None).arrays(f"best{number}.")
+    return arrays
+
+
+def _csv(results: Scoreboard) -> str:
+    provenance = {"format": FORMAT} | {f"{name.replace('-', '_')}_version": v for name, v in results.versions.items()}
+    writer = csv.writer(text := io.StringIO())
+    writer.writerow([*(field.name for field in fields(Row)), *provenance])
+    writer.writerows([*map(_not_a_formula, astuple(row)), *provenance.values()] for row in results.rows)
+    return text.getvalue()
+
+
+def _not_a_formula(cell: Any) -> Any:
+    """A spreadsheet would run text that starts like a formula."""
+    return f"'{cell}" if isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@")) else cell

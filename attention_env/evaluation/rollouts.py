@@ -10,14 +10,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from attention_env import __version__
+from attention_env.common.archives import jsonable, read_archive, write_archive
 from attention_env.common.errors import InputError
 from attention_env.common.output import expanded, refuse_existing
 from attention_env.envs.scoring import Score
-from attention_env.evaluation.archives import read_archive, write_archive
-from attention_env.evaluation.entries import name_policies
+from attention_env.evaluation.agents import Agent, AgentLike, load_agent
+from attention_env.evaluation.comparison import name_policies
 from attention_env.evaluation.episodes import batches, episode_length, episode_seeds
-from attention_env.evaluation.players import Player, PlayerLike, load_player
-from attention_env.evaluation.setting import plain
 from attention_env.observer.layout import LAYOUT_VERSION
 from attention_env.scenario import ScenarioLike, Spec, Split, load_scenario
 
@@ -50,7 +49,8 @@ class Rollout:
     def save(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
         refuse_existing(expanded(path), overwrite=overwrite)
         arrays = {f"observations.{key}": array for key, array in self.observations.items()}
-        write_archive(expanded(path), "rollout", arrays | self._per_frame() | {"about": json.dumps(self.about)})
+        arrays |= self._per_frame()
+        write_archive(expanded(path), "rollout", {**arrays, "about": json.dumps(self.about)}, overwrite=overwrite)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
@@ -71,11 +71,12 @@ class Rollout:
 
 def rollout(
     scenario: ScenarioLike,
-    policy: PlayerLike = "max-uncertainty",
+    policy: AgentLike = "max-uncertainty",
     episodes: int = 1,
     seed: int = 0,
     split: Split = "train",
     *,
+    sample: bool = False,
     out: str | os.PathLike[str] | None = None,
     overwrite: bool = False,
     **changes: Any,
@@ -87,28 +88,29 @@ def rollout(
     seeds, (name,) = episode_seeds(episodes, seed), name_policies([policy])
     if out is not None:
         refuse_existing(expanded(out), overwrite=overwrite)
-    player = load_player(policy, task := load_scenario(scenario, **changes))
-    if player.is_wrapped:
+    task = load_scenario(scenario, **changes)
+    agent = load_agent(policy, task, sample=sample)
+    if agent.is_wrapped:
         raise InputError("A rollout holds the environment's own observations. Apply wrappers inside the policy.")
     frames, arrays = episode_length(task, split), dict[str, NDArray[Any]]()
-    for part in batches(player, seeds):
+    for part in batches(agent, seeds):
         rows = slice(part.start - seeds.start, part.stop - seeds.start)
-        for frame, values in _frames(player, part, split, frames):
+        for frame, values in _frames(agent, part, split, frames):
             if not values.keys() <= arrays.keys():
                 arrays |= _allocate(values, len(seeds), frames)
             for key, value in values.items():
                 arrays[key][rows, frame] = value
-    about = {"scenario": task.name, "policy": name, "seed": seeds.start, "split": split}
+    about = {"scenario": task.name, "policy": name, "seed": seeds.start, "split": split, "sample": sample}
     versions = {"version": __version__, "layout": LAYOUT_VERSION}
-    recorded = Rollout._gather(arrays, about | versions | {"spec": plain(task.spec.model_dump())})
+    recorded = Rollout._gather(arrays, about | versions | {"spec": jsonable(task.spec.model_dump())})
     if out is not None:
         recorded.save(out, overwrite=overwrite)
     return recorded
 
 
-def _frames(player: Player, seeds: range, split: Split, frames: int) -> Iterator[tuple[int, dict[str, Any]]]:
-    scenes, scores = player.begin(seeds, split), Score.zeros(len(seeds))
-    scenes.batch.watched, act = True, player.actor(scenes)
+def _frames(agent: Agent, seeds: range, split: Split, frames: int) -> Iterator[tuple[int, dict[str, Any]]]:
+    scenes, scores = agent.begin(seeds, split), Score.zeros(len(seeds))
+    scenes.batch.watched, act = True, agent.actor(scenes)
     for frame in range(frames + 1):
         yield frame, {f"observations.{key}": value for key, value in scenes.observation.items()}
         if frame < frames:

@@ -9,7 +9,7 @@ from attention_env.drawing import MEMORY, Page, Pane, Snapshot
 from attention_env.drawing.snapshot import Layer
 from attention_env.envs.camera import Camera
 from attention_env.envs.scoring import Score
-from attention_env.evaluation.players import PlayerLike, load_player
+from attention_env.evaluation.agents import AgentLike, load_agent
 from attention_env.scenario import Scenario, Split
 from attention_env.vision import foveate
 
@@ -19,13 +19,13 @@ _FOVEATE = partial(foveate, colour=True)
 class Playthrough:
     """One policy playing an episode, exactly as it does in a comparison. It keeps its last `kept` frames."""
 
-    def __init__(self, name: str, scenario: Scenario, policy: PlayerLike, split: Split, kept: int = MEMORY) -> None:
-        self.name, self._player, self._split = name, load_player(policy, scenario), split
+    def __init__(self, name: str, scenario: Scenario, policy: AgentLike, split: Split, kept: int = MEMORY) -> None:
+        self.name, self._agent, self._split = name, load_agent(policy, scenario), split
         self.played: deque[Snapshot] = deque(maxlen=kept)
 
     def begin(self, seed: int) -> None:
-        self._scenes = self._player.begin(range(seed, seed + 1), self._split)
-        self._act = self._player.actor(self._scenes)
+        self._scenes = self._agent.begin(range(seed, seed + 1), self._split)
+        self._act = self._agent.actor(self._scenes)
         self._camera = Camera(self._scenes.batch)
         self._camera.note(None)
         self.opening = self._camera.latest(0)

@@ -12,8 +12,8 @@ from attention_env.drawing import MEMORY, Canvas, Card, draw, natural_size
 from attention_env.drawing.page import scene_share
 from attention_env.drawing.snapshot import USUAL_LAYERS, Layer
 from attention_env.drawing.window import Window, has_display
-from attention_env.evaluation.entries import name_policies
-from attention_env.evaluation.players import PlayerLike
+from attention_env.evaluation.agents import AgentLike
+from attention_env.evaluation.comparison import name_policies
 from attention_env.media import video_writer
 from attention_env.playback.controls import GAME_LAYERS, HUMAN, MOST_FRAMES, Controls, Mouse
 from attention_env.playback.episode import Playback, Playthrough
@@ -37,7 +37,7 @@ _REPEATING = ("left", "right", "page up", "page down")
 
 def play(
     scenario: ScenarioLike = "occluders",
-    policies: PlayerLike | Sequence[PlayerLike] | Mapping[str, PlayerLike] = "max-uncertainty",
+    policies: AgentLike | Sequence[AgentLike] | Mapping[str, AgentLike] = "max-uncertainty",
     *,
     seed: int = 0,
     split: Split = "test",
@@ -88,7 +88,7 @@ def play(
     return controls.results
 
 
-def _line_up(policies: Any, mouse: Mouse) -> dict[str, PlayerLike]:
+def _line_up(policies: Any, mouse: Mouse) -> dict[str, AgentLike]:
     """A human who names no rival meets the baselines."""
     if isinstance(policies, str | list | tuple):
         listed = [policies] if isinstance(policies, str) else list(policies)

@@ -10,8 +10,7 @@ import numpy as np
 from cyclopts import Parameter, run
 
 import attention_env
-from attention_env.evaluation.rows import ratio_draws
-from attention_env.evaluation.statistics import interval
+from attention_env.evaluation.statistics import interval, ratio_draws
 from attention_env.scenario import group, load_scenario, load_scenarios
 from attention_env.training.random_worlds import FAMILIES
 

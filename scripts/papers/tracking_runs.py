@@ -7,7 +7,7 @@ import numpy as np
 from attention_env import Scenario, load_policy, load_scenario
 from attention_env.envs.batch import Batch
 from attention_env.envs.scoring import Score
-from attention_env.evaluation.scenes import Scenes
+from attention_env.evaluation.agents import Scenes
 from attention_env.numerics.jit import Array
 from attention_env.scenario import Split
 

@@ -8,8 +8,8 @@ from gymnasium.wrappers import FlattenObservation, FrameStackObservation, TimeLi
 
 import attention_env
 from attention_env import InputError, Wrapped, compare, load_policy, load_scenario, score_episodes
-from attention_env.evaluation import IncompleteError, Sums, episodes
-from attention_env.evaluation.statistics import interval, resampled_mse
+from attention_env.evaluation import IncompleteError, episodes
+from attention_env.evaluation.statistics import RESAMPLES, bootstrap_means, interval
 from attention_env.policies import BASELINES
 
 
@@ -56,8 +56,15 @@ def test_batch_size_changes_nothing(monkeypatch):
     assert np.array_equal(whole, score_episodes(scenario, "random", 7))
 
 
-def sums(error, live):
-    return Sums(error, live, *np.zeros((9, len(live))))
+@pytest.mark.parametrize("count", [2, 256, 1500])
+def test_intervals_are_scipys(count):
+    from scipy.stats import bootstrap
+
+    generator = np.random.default_rng(1)
+    error, live = generator.gamma(2, size=count), generator.integers(1, 200, count).astype(float)
+    options = {"paired": True, "method": "percentile", "n_resamples": RESAMPLES, "rng": np.random.default_rng(0)}
+    theirs = bootstrap((error, live), lambda error, live, axis: error.sum(axis) / live.sum(axis), **options)
+    assert interval(bootstrap_means([error], [live])[0]) == pytest.approx(tuple(theirs.confidence_interval))
 
 
 def test_interval_is_that_of_a_ratio_of_sums():
@@ -66,7 +73,7 @@ def test_interval_is_that_of_a_ratio_of_sums():
     error = live * generator.gamma(2, 1 + live / 50)
     ratio = error.sum() / live.sum()
     half = 1.96 * np.std(error - ratio * live) / live.mean() / np.sqrt(len(live))  # the delta method
-    draws = resampled_mse([sums(error, live), sums(error / 2, live)])
+    draws = bootstrap_means([error, error / 2], [live, live])
     assert interval(draws[0]) == pytest.approx((ratio - half, ratio + half), abs=0.1 * half)
     assert interval(draws[1] / draws[0]) == pytest.approx((0.5, 0.5))
 

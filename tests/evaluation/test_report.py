@@ -1,5 +1,6 @@
 import base64
 import csv
+import io
 import re
 import shlex
 from xml.etree import ElementTree
@@ -78,6 +79,19 @@ def test_the_play_command_is_quoted_and_carries_the_changes(tmp_path):
     results = compare(path, "random", episodes=3, seed=10, split="train", periphery={"enabled": False})
     words = ["--seed", str(results.rows[0].worst_seed), "--split", "train", "--set", "periphery.enabled=false"]
     assert shlex.split(results.play_command(results.rows[0]))[2:] == [str(path), "--policy", "random", *words]
+
+
+def test_the_play_command_samples_if_the_comparison_did():
+    results = compare("one-straight", "random", episodes=2, sample=True)
+    assert results.play_command(results.rows[0]).endswith(" --sample")
+    assert "sampled" in repr(results)
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "cp437", "ascii"])
+def test_results_print_on_any_console(saved, encoding, monkeypatch):
+    monkeypatch.setattr("sys.stdout", console := io.TextIOWrapper(io.BytesIO(), encoding))
+    print(saved[1], flush=True)
+    assert rb"\u6ce8\u610f" in console.buffer.getvalue()
 
 
 def test_one_episode_of_nothing_still_gives_a_report(tmp_path):

@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -10,10 +11,10 @@ import pandas as pd
 import pytest
 from support import ENVIRONMENT
 
-import attention_env
-from attention_env import compare, load_scenario
-from attention_env.evaluation import IncompleteError, comparison, resuming
+from attention_env import InputError, Results, compare, load_policy, load_scenario
+from attention_env.evaluation import IncompleteError, comparison
 from attention_env.evaluation.sweep import Failure, sweep
+from attention_env.policies import BASELINES
 
 MINE = """
 import os, pathlib, time
@@ -31,9 +32,6 @@ class Mine:
         return helper.pick(WEIGHTS + self.generator.random(observation["mask"].shape)), None
 
 mine = Mine()
-
-def steady(observation):
-    return helper.pick(WEIGHTS[None])[0]
 
 def lazy(observation):
     return int(pathlib.Path("choice.txt").read_text())
@@ -74,61 +72,97 @@ def home(tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def fresh_cells(home, monkeypatch):
-    """Compares into one folder, and says how many cells had to be run."""
+def fresh_trials(home, monkeypatch):
+    """Compares into one folder, and says how many trials had to be run."""
     counts = []
-    monkeypatch.setattr(comparison, "save_results", lambda results, folder: None)
-    monkeypatch.setattr(resuming, "sweep", lambda tasks, **how: counts.append(len(tasks)) or sweep(tasks, **how))
+    monkeypatch.setattr(comparison, "write_results", lambda results, folder: None)
+    monkeypatch.setattr(comparison, "sweep", lambda tasks, **how: counts.append(len(tasks)) or sweep(tasks, **how))
 
     def run(**options):
         forget_modules()
-        policies = ["rule.toml", "mine:steady", "mine:lazy"]
+        policies = ["rule.toml", "learned"]
         results = compare(["world.toml", "walk.csv"], policies, **{"episodes": 3, "out": "out"} | options)
         return counts[-1], results.rows
 
     return run
 
 
-def test_an_interrupted_sweep_resumes(fresh_cells):
+def test_an_interrupted_sweep_resumes(fresh_trials):
     def interrupt(done, total):
         if done > 4.5:
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
-        fresh_cells(progress=interrupt)
-    assert fresh_cells() == (8, fresh_cells(out=None)[1])
+        fresh_trials(progress=interrupt)
+    assert fresh_trials() == (6, fresh_trials(out=None)[1])
     next(Path("out/cells").iterdir()).write_bytes(b"damaged")
-    assert fresh_cells()[0] == 1
+    assert fresh_trials()[0] == 1
 
 
-def test_a_cell_is_run_again_after_any_change(fresh_cells, monkeypatch):
-    assert [fresh_cells()[0], fresh_cells()[0]] == [12, 0]
+def test_a_trial_is_run_again_after_any_change(fresh_trials, monkeypatch):
+    assert [fresh_trials()[0], fresh_trials()[0]] == [10, 0]
     for file, old, new, stale in [
         ("rule.toml", "\n", "\n[settings]\nback_off = 3\n", 2),
-        ("weights.txt", "0.1", "0.15", 2),
-        ("helper.py", "scores.argmax", "(2 * scores).argmax", 2),
-        ("mine.py", "WEIGHTS[None]", "WEIGHTS[None] + 1", 2),
-        ("choice.txt", "0", "1", 2),
-        ("world.toml", "count = 3", "count = 3\nradius = 9", 6),
-        ("walk.csv", "59,2,", "59,2,1", 6),
+        ("world.toml", "count = 3", "count = 3\nradius = 9", 5),
+        ("walk.csv", "0,0,0.0,0", "0,0,0.01,0", 5),
     ]:
         Path(file).write_text(Path(file).read_text().replace(old, new))
-        assert fresh_cells()[0] == stale, file
-    for options in ({"seed": 1}, {"episodes": 2}, {"split": "train"}, {"sensor": {"noise": 1}}):
-        assert fresh_cells(**options)[0] == 12
-    monkeypatch.setattr(resuming, "package_digest", lambda: "edited")
-    assert fresh_cells()[0] == 12
+        assert fresh_trials()[0] == stale, file
+    for options in ({"seed": 1}, {"episodes": 2}, {"split": "train"}, {"sensor": {"noise": 1}}, {"sample": True}):
+        assert fresh_trials(**options)[0] == 10
+    monkeypatch.setattr(comparison, "package_digest", lambda: "edited")
+    assert fresh_trials()[0] == 10
 
 
-def test_fingerprints_are_the_same_in_another_process(home):
+def test_a_users_own_code_is_never_taken_from_a_saved_trial(home, monkeypatch):
+    monkeypatch.setattr(comparison, "write_results", lambda results, folder: None)
+    before = compare("world.toml", "mine:lazy", episodes=3, out="out").rows
+    Path("choice.txt").write_text("1")
+    assert before != compare("world.toml", "mine:lazy", episodes=3, out="out").rows
+    assert len(list(Path("out/cells").iterdir())) == len(BASELINES)
+
+
+def test_another_process_reuses_the_saved_trials(fresh_trials):
     script = (
-        "import mine; from attention_env import load_scenario;"
-        "from attention_env.evaluation.parcels import fingerprint;"
-        "print(fingerprint((mine.mine, mine.steady, load_scenario('plaza'))))"
+        "from attention_env.evaluation import comparison; comparison.write_results = print;"
+        "comparison.compare(['world.toml', 'walk.csv'], ['rule.toml', 'learned'], episodes=3, out='out')"
     )
-    there = subprocess.run([sys.executable, "-c", script], env=ENVIRONMENT, capture_output=True, text=True, check=True)
-    mine = attention_env.policies.custom.import_named("mine:mine"), sys.modules["mine"].steady
-    assert resuming.fingerprint((*mine, load_scenario("plaza"))) == there.stdout.strip()
+    subprocess.run([sys.executable, "-c", script], env=ENVIRONMENT, capture_output=True, check=True)
+    assert fresh_trials()[0] == 0
+
+
+def test_a_second_run_into_one_folder_is_refused(home):
+    finished, refusals = compare("world.toml", episodes=2), []
+
+    def intrude(done, total):
+        if not refusals:
+            for second in (partial(compare, "world.toml", out="out"), partial(finished.save, "out")):
+                with pytest.raises(InputError, match="Another run is writing to out") as refusal:
+                    second(overwrite=True)
+                refusals.append(refusal)
+
+    first = compare("world.toml", "random", episodes=2, out="out", progress=intrude)
+    assert len(refusals) == 2
+    assert Results.load("out").rows == first.rows
+
+
+def test_sampling_repeats_itself_in_any_process(home):
+    torch = pytest.importorskip("torch")
+
+    class Stochastic:
+        def predict(self, observation, state=None, episode_start=None, deterministic=True):
+            scenes = len(episode_start)
+            return np.zeros(scenes, int) if deterministic else torch.randint(3, (scenes,)).numpy(), None
+
+    scenarios = {"one": "world.toml", "two": "world.toml"}
+    policies = {"torch": Stochastic(), "onnx": load_policy("learned", load_scenario("world.toml"))}
+    state = torch.get_rng_state()
+    sampled, likeliest = (compare(scenarios, policies, episodes=4, sample=sample) for sample in (True, False))
+    assert torch.equal(state, torch.get_rng_state())
+    for policy in policies:
+        assert sampled["one", policy].mse == sampled["two", policy].mse != likeliest["one", policy].mse
+    assert sampled.rows[0].baseline_mse == likeliest.rows[0].baseline_mse
+    assert compare(scenarios, policies, episodes=4, sample=True, jobs=2).rows == sampled.rows
 
 
 def test_jobs_give_the_serial_result_and_outlive_a_failure(home):

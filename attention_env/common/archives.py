@@ -1,5 +1,6 @@
-"""Versioned .npz files that hold arrays and no pickle."""
+"""What is saved for analysis: versioned .npz files that hold arrays and no pickle, and strict JSON."""
 
+import json
 import zipfile
 import zlib
 from pathlib import Path
@@ -14,8 +15,8 @@ from attention_env.common.output import replacing
 FORMAT = 1
 
 
-def write_archive(path: Path, kind: str, arrays: dict[str, Any]) -> None:
-    with replacing(path) as partial, partial.open("wb") as file:
+def write_archive(path: Path, kind: str, arrays: dict[str, Any], *, overwrite: bool = True) -> None:
+    with replacing(path, overwrite=overwrite) as partial, partial.open("wb") as file:
         np.savez(file, format=FORMAT, kind=kind, **arrays)
 
 
@@ -30,3 +31,11 @@ def read_archive(path: Path, kind: str) -> dict[str, NDArray[Any]]:
     if (found := str(arrays.pop("format", None))) != str(FORMAT):
         raise InputError(f"{path} has format {found}, and this version reads {FORMAT}. Upgrade attention-env.")
     return arrays
+
+
+def jsonable(keys: Any) -> Any:
+    """As strict JSON holds it: lists for tuples, and "inf" for an unlimited value."""
+    text = json.dumps(
+        keys, default=lambda value: value.model_dump(exclude_unset=True) if hasattr(value, "model_dump") else str(value)
+    )
+    return json.loads(text, parse_constant=lambda _: "inf")
