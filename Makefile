@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 
-.PHONY: demo test lint wheel
+.PHONY: demo test lint wheel lowest
 
 demo: .venv/.core
 	$(BIN)/attention-env compare mixed-agility occluders saccades
@@ -18,6 +18,9 @@ lint: .venv/.dev
 
 wheel: .venv/.dev
 	$(BIN)/python scripts/check_wheel.py
+
+lowest: .venv/.dev
+	$(BIN)/python scripts/check_wheel.py --lowest
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
