@@ -4,12 +4,11 @@ import time
 
 import cv2
 import numpy as np
-from attention_env.playback.run import Run
-from attention_env.playback.show import Show
 from timing import counted, time_in_turns
 
 from attention_env.drawing import Canvas, draw, natural_size
 from attention_env.drawing.snapshot import USUAL_LAYERS
+from attention_env.playback.episode import Playback, Playthrough
 from attention_env.scenario import SHAPES, load_scenario
 
 TARGETS = {"count": 24, "shape": SHAPES, "turn_chance": 0.01}
@@ -37,7 +36,9 @@ def main():
     print(f"{'ms of CPU time a frame':28}{'size':>11}{'median':>8}{'95%':>8}")
     for name, (panes, layers, size, *targets) in CASES.items():
         scenario = load_scenario("occluders", targets=targets or [TARGETS], frames=300)
-        show = Show([Run("policy", scenario, "max-uncertainty", "validation") for _ in range(panes)], 0, layers, "")
+        show = Playback(
+            [Playthrough("policy", scenario, "max-uncertainty", "validation") for _ in range(panes)], 0, layers, ""
+        )
         canvas = Canvas(size or natural_size(show.page(0)))
         costs = milliseconds(canvas, [show.page(frame) for frame in range(show.frames)])
         print(f"{name:28}{'{}x{}'.format(*canvas.size):>11}{np.median(costs):8.1f}{np.percentile(costs, 95):8.1f}")

@@ -11,16 +11,16 @@ from typing import Any
 import cv2
 import gymnasium as gym
 import numpy as np
-from attention_env.live.run import track_frames
-from attention_env.vision.run import run_saliency
 from compare_perceptions import HARSH
 from score_vision import Mog2, detection_f1
 from time_vision import REFERENCE, farneback, print_beside_the_flow
 from timing import Job, counted, median
 
 import attention_env
+from attention_env.live.pipeline import track_frames
 from attention_env.media import open_frames, video_writer
 from attention_env.vision import resize, saliency_model
+from attention_env.vision.pipeline import run_saliency
 
 CASES: dict[str, dict[str, Any]] = {
     "three-straight": {"scenario": "three-straight"},

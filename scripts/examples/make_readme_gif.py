@@ -5,13 +5,12 @@ import sys
 from pathlib import Path
 
 import numpy as np
-from attention_env.playback.run import Run
-from attention_env.playback.show import Show
 from PIL import Image
 
 from attention_env import InputError, load_scenario
 from attention_env.drawing import Canvas, draw, natural_size, theme
 from attention_env.media import video_writer
+from attention_env.playback.episode import Playback, Playthrough
 
 LARGEST = 1_500_000  # bytes
 WIDTH, FPS = 840, 10
@@ -30,8 +29,8 @@ def few_colours():
 
 def record(options):
     scenario = load_scenario(options.scenario, frames=options.frames)
-    runs = [Run(name, scenario, name, "test") for name in options.policies]
-    show = Show(runs, options.seed, frozenset({"truth", "trails"}), scenario.description)
+    runs = [Playthrough(name, scenario, name, "test") for name in options.policies]
+    show = Playback(runs, options.seed, frozenset({"truth", "trails"}), scenario.description)
     width, height = natural_size(show.page(0))
     canvas, palette = Canvas((WIDTH, round(WIDTH * height / width))), few_colours()
     with video_writer(options.out, FPS, overwrite=True) as write:

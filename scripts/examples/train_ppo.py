@@ -1,11 +1,11 @@
-"""Train stock Stable-Baselines3 PPO for half a minute or so, and score it beside the baselines."""
+"""Train the set network with stock Stable-Baselines3 PPO, and score it beside the baselines."""
 
 from stable_baselines3 import PPO
 
 import attention_env
-from attention_env.training import AttentionVecEnv
+from attention_env.training import AttentionVecEnv, SetPolicy
 
-env = AttentionVecEnv("mixed-agility", num_envs=128)
-model = PPO("MultiInputPolicy", env, n_steps=32, batch_size=512, n_epochs=4, gamma=0.9, learning_rate=1e-3, seed=0)
-model.learn(500_000)
-print(attention_env.compare("mixed-agility", ["alternating", "max-uncertainty", "confidence-decay", model]))
+env = AttentionVecEnv("occluders", num_envs=256)
+settings = {"n_steps": 16, "batch_size": 512, "n_epochs": 1, "gamma": 0.9, "gae_lambda": 0.7, "learning_rate": 3e-3}
+model = PPO(SetPolicy, env, seed=0, **settings).learn(500_000)
+print(attention_env.compare("occluders", ["alternating", "max-uncertainty", "confidence-decay", model]))
