@@ -1,6 +1,7 @@
 """Overlap, scenery and grid arithmetic that both the truth and the belief need. Lengths are in px."""
 
 import math
+from typing import Any
 
 from attention_env.numerics.jit import Index, Record, Rows, inline_kernel
 
@@ -97,6 +98,19 @@ def fold(position: float, low: float, high: float) -> tuple[float, float]:
     along = (position - low) / (2.0 * span)
     along = (along - math.floor(along)) * 2.0 * span
     return (low + along, 1.0) if along <= span else (low + 2.0 * span - along, -1.0)
+
+
+@inline_kernel
+def forecast_visibility(
+    scene: Any, scenery: Rows[Rectangle], x: float, y: float, sigma_x: float, sigma_y: float, radius: float
+) -> float:
+    """The chance that scenery does not hide a disc whose straight course ends at about (x, y).
+
+    `scene` has a `width`, a `height`, `hidden_above`, and `bounces` if its walls fold that course back.
+    """
+    if scene.bounces:
+        x, y = fold(x, radius, scene.width - radius)[0], fold(y, radius, scene.height - radius)[0]
+    return chance_clear_of(scenery, scene.hidden_above, x, y, sigma_x, sigma_y, radius)
 
 
 @inline_kernel

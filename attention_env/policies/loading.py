@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal, TypeAlias
 
@@ -11,13 +12,15 @@ from attention_env.common import bundled
 from attention_env.common.errors import InputError
 from attention_env.common.output import expanded
 from attention_env.common.settings import Settings, did_you_mean, naming, read_toml
-from attention_env.policies.chance import RandomPolicy, RandomSettings
 from attention_env.policies.custom import adapt, import_named
-from attention_env.policies.lookahead import LookaheadPolicy, LookaheadSettings
-from attention_env.policies.priority import RULES, PriorityPolicy, PrioritySettings
-from attention_env.policies.protocol import Policy
-from attention_env.policies.trained import OnnxPolicy, load_sb3, read_model
-from attention_env.scenario import GROUPS, Scenario, Spec
+from attention_env.policies.lookahead import LookaheadPolicy
+from attention_env.policies.priority import RULES, PriorityPolicy, PrioritySettings, RandomPolicy, RandomSettings
+from attention_env.policies.prospects import LookaheadSettings
+from attention_env.policies.protocol import HandWrittenPolicy, Policy
+from attention_env.policies.sb3 import as_trained, load_sb3
+from attention_env.policies.tasks import Task, TaskWatcher
+from attention_env.policies.trained import OnnxPolicy, read_model
+from attention_env.scenario import Scenario, Spec
 
 PolicyLike: TypeAlias = Policy | Callable[..., Any] | str | os.PathLike[str]
 BASELINES = ("alternating", "max-uncertainty", "confidence-decay")
@@ -25,7 +28,7 @@ SB3_PREFIX = "sb3:"
 
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # or ONNX Runtime stores a device id and reports its use
 
-HAND_WRITTEN: dict[str, tuple[Callable[..., Policy], type[Settings]]] = {
+HAND_WRITTEN: dict[str, tuple[type[HandWrittenPolicy], type[Settings]]] = {
     **dict.fromkeys(RULES, (PriorityPolicy, PrioritySettings)),
     "lookahead": (LookaheadPolicy, LookaheadSettings),
     "random": (RandomPolicy, RandomSettings),
@@ -48,18 +51,22 @@ def load_policy(policy: PolicyLike, env: Any, **settings: Any) -> Policy:
     `policy` is a bundled name, a policy file (TOML or ONNX), a training run's folder, `sb3:PATH`, `module:name`,
     a function, a class or an object with `predict`.
     `settings` override a hand-written rule's own.
+
+    Loaded for an environment, a policy follows it when its scenario changes. A policy that is already loaded gives a
+    copy for `env`. One that cannot change its task is refused.
     """
-    scenario, spec = _task_of(env)
-    found = find_policy(policy)
-    if isinstance(found, Path):
-        if found.suffix.lower() == ".toml":
-            return _from_file(found, scenario, spec, settings)
+    task, found = Task.of(env), find_policy(policy)
+    if isinstance(found, Path) and found.suffix.lower() == ".toml":
+        found = _from_file(found, task, settings)
+    elif settings:
+        raise InputError(f"Only hand-written rules take settings, so {', '.join(settings)} cannot be applied.")
+    elif isinstance(found, Path):
         with naming(found):
             is_sb3 = str(policy).startswith(SB3_PREFIX)
-            found = load_sb3(found) if is_sb3 else OnnxPolicy(found.stem, spec, read_model(found))
-    if settings:
-        raise InputError(f"Only hand-written rules take settings, so {', '.join(settings)} cannot be applied.")
-    return adapt(found, spec)
+            found = load_sb3(found, env) if is_sb3 else OnnxPolicy(found.stem, task, read_model(found))
+    else:
+        found = as_trained(found, env)
+    return adapt(found, task, None if isinstance(env, Scenario | Spec) else TaskWatcher(env))
 
 
 def find_policy(policy: Any) -> Any:
@@ -92,26 +99,23 @@ def policy_path(text: str) -> Path:
     return weights if weights.exists() else weights.with_suffix(".toml")
 
 
-def _from_file(path: Path, scenario: Scenario | None, spec: Spec, overrides: dict[str, Any]) -> Policy:
+def _from_file(path: Path, task: Task, overrides: dict[str, Any]) -> HandWrittenPolicy:
     values = read_toml(path)
     with naming(path):
         file = PolicyFile(**values)
         if file.rule not in HAND_WRITTEN:
             raise InputError(f"'rule' = {file.rule!r}: {did_you_mean(file.rule, list(HAND_WRITTEN))}")
-        build, kind = HAND_WRITTEN[file.rule]
-        # Bundled tuning is for bundled scenarios, not for a user's file that happens to be called search.toml.
-        applies = scenario and (scenario.group in GROUPS or path.parent != bundled.POLICIES)
-        settings = kind(**file.settings | file.tuned.get(scenario.name if scenario and applies else "", {}))
-    return build(path.stem, spec, file.rule, settings.changed(**overrides))
+    if task.name is None:  # a bare Spec asks for the untuned rule, wherever that is played later
+        file = file.changed(tuned={})
+    return HAND_WRITTEN[file.rule][0](path.stem, task, file.rule, partial(_settings_for, path, file, overrides))
 
 
-def _task_of(env: Any) -> tuple[Scenario | None, Spec]:
-    if isinstance(env, Spec):
-        return None, env
-    inner = getattr(env, "unwrapped", env)
-    scenario = env if isinstance(env, Scenario) else getattr(inner, "scenario", None)
-    if scenario is None and hasattr(inner, "get_attr"):  # Gymnasium's and Stable-Baselines3's vectors of single ones
-        scenario = inner.get_attr("scenario")[0]
-    if not isinstance(scenario, Scenario):
-        raise InputError(f"A policy is loaded for an attention environment, a Scenario or a Spec, not {env!r:.60}.")
-    return scenario, scenario.spec
+def _settings_for(path: Path, file: PolicyFile, overrides: dict[str, Any], task: Task) -> tuple[Settings, str]:
+    """The settings, and the name of the `tuned` table among them, if any.
+
+    Bundled tuning goes by what a scenario holds. A user's own file goes by the scenario's name.
+    """
+    name = (task.original if path.parent == bundled.POLICIES else task.name) or ""
+    with naming(path):
+        settings = HAND_WRITTEN[file.rule][1](**file.settings | file.tuned.get(name, {}))
+    return settings.changed(**overrides), name if name in file.tuned else ""

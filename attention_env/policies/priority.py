@@ -1,6 +1,8 @@
-"""Policies that give each track a priority and attend the highest: the three baselines and their simpler rivals."""
+"""Rules that give each track a priority and attend the highest: the baselines, their rivals, and the random policy."""
 
 import math
+from functools import lru_cache, partial
+from threading import get_ident
 from typing import Annotated, Any, Literal
 
 import numpy as np
@@ -9,19 +11,28 @@ from pydantic import Field
 from attention_env.common.settings import Amount, Settings
 from attention_env.glimpse import NOBODY
 from attention_env.numerics.geometry import cell_at
-from attention_env.numerics.jit import Array, Record, allocating_entry_kernel, inline_kernel, kernel
-from attention_env.observer.coding import Seen
+from attention_env.numerics.jit import Array, entry_kernel, inline_kernel
+from attention_env.numerics.rng import branch, uniform
+from attention_env.numerics.threads import spread
+from attention_env.observer.coding import CELL_CODES, GAZE_CODES, TRACK_CODES, decode_rows, scale_of
 from attention_env.observer.layout import TrackRow
 from attention_env.observer.observation import Observation
 from attention_env.observer.reflex import search_appeal
-from attention_env.policies.protocol import Chooser
-from attention_env.policies.reading import can_attend, columns_of, count_tracks, new_page, read, worth_searching
-from attention_env.scenario import Spec
+from attention_env.policies.decoding import Table, as_record, can_attend, count_tracks, new_table, run, worth_searching
+from attention_env.policies.protocol import HandWrittenPolicy
+from attention_env.policies.tasks import Task
 from attention_env.tracking.kalman import whittle_index
-from attention_env.tracking.state import Model
 
 RULES = ("alternating", "max-uncertainty", "confidence-decay", "saliency", "saliency-confidence", "whittle")
 _ALTERNATING, _MAX_UNCERTAINTY, _CONFIDENCE_DECAY, _SALIENCY, _SALIENCY_CONFIDENCE, _WHITTLE = range(len(RULES))
+_AREA: Any = 1  # the place of "area" among the measures
+
+_SEARCH = -1  # in place of a choice, until a cell is chosen
+_ROUNDING = 0.01  # frames: a decoded time is not exactly whole
+_TIE_BREAK = 1e-6  # confidence a frame, so that the longest wait settles a tie
+_BASE_SALIENCY = 1e-3  # so that, with a blank map, inhibition of return alone decides
+_LEAST_BLUR = 1e-3  # px, so that a track with no variance still has a width
+_TRACK_PENALTY = 2.0  # for each track in a cell; more than any cell's appeal, so tracked cells are searched last
 
 
 class PrioritySettings(Settings):
@@ -39,99 +50,173 @@ class PrioritySettings(Settings):
     relevance_weight: Amount = 0.25
 
 
-class _Rule(Record):
-    rule: int
-    by_area: bool
-    min_visibility: float
-    back_off: float
-    longest_wait: float
-    hold: bool
-    search_every: float
-    staleness: float
-    recovery: float
-    doubt_weight: float
-    relevance_weight: float
-
-
-class PriorityPolicy(Chooser):
-    def __init__(self, name: str, spec: Spec, rule: str, settings: PrioritySettings) -> None:
-        super().__init__(name, spec)
-        self.settings = settings
-        values = settings.model_dump(exclude={"measure"})
-        self._rule = _Rule.one(rule=RULES.index(rule), by_area=settings.measure == "area", **values)
+class PriorityPolicy(HandWrittenPolicy):
+    def _set_task(self, task: Task) -> None:
+        super()._set_task(task)
+        self._record, self._rule_index = as_record(self.settings), RULES.index(self.rule)
 
     def choose(self, observation: Observation, deterministic: bool) -> Array:
-        return self._choose_by(_choose_all, self._rule, observation, self.spec.slots // 4 + 1)
+        batch = self._checked(observation)
+        choices = np.empty(len(batch.mask), np.int64)
+        spread(partial(self._choose_for, batch, choices), np.arange(len(choices)), self.spec.slots // 4 + 1)
+        return choices
+
+    def _choose_for(self, batch: Observation, choices: Array, scenes: Array) -> None:
+        tracks, gaze, cells, expected = _scratch(get_ident(), batch.mask.shape[1], batch.cells.shape[1])
+        common = self._record, self.model, scenes, batch.mask, batch.tracks, tracks, choices
+        if run(_choose_tracks, *common, self._rule_index, batch.gaze, gaze):
+            run(_choose_cells, *common, batch.cells, cells, expected)  # a task without searches never compiles this
+
+
+@lru_cache(maxsize=64)
+def _scratch(thread: int, slots: int, cells: int) -> tuple[Table, Table, Table, Array]:
+    return new_table("tracks", slots), new_table("gaze", 1), new_table("cells", cells), np.empty(cells)
 
 
 @inline_kernel
-def _priority(rule: _Rule, track: TrackRow) -> float:
+def _priority(rule: int, settings: PrioritySettings, track: TrackRow) -> float:
     waited = float(track.since_looked)
-    if rule.rule == _ALTERNATING:
+    if rule == _ALTERNATING:
         return waited
-    if rule.rule == _MAX_UNCERTAINTY:  # thesis 3.2.4
-        return math.sqrt(float(track.var_x) * track.var_y) if rule.by_area else float(track.var_x) + track.var_y
-    if rule.rule == _CONFIDENCE_DECAY:  # Singh 5.1 and 5.3; the longest wait settles a tie
-        return 1e-6 * waited - track.confidence
-    if rule.rule == _WHITTLE:
+    if rule == _MAX_UNCERTAINTY:  # thesis 3.2.4
+        if settings.measure == _AREA:
+            return math.sqrt(float(track.var_x) * track.var_y)
+        return float(track.var_x) + track.var_y
+    if rule == _CONFIDENCE_DECAY:  # Singh 5.1 and 5.3
+        return _TIE_BREAK * waited - track.confidence
+    if rule == _WHITTLE:
         along_x = whittle_index(track.since_seen, track.cov_x_vx, track.var_vx, track.process_noise_x, track.var_x)
         along_y = whittle_index(track.since_seen, track.cov_y_vy, track.var_vy, track.process_noise_y, track.var_y)
         return (along_x + along_y) * track.visibility
-    salience = track.saliency + 1e-3  # so that, with a blank map, inhibition alone decides
-    if rule.rule == _SALIENCY_CONFIDENCE:  # Singh 5.1 to 5.3
-        salience += rule.doubt_weight * (1.0 - track.confidence) + rule.relevance_weight * track.relevance
-    return salience * (1.0 - math.exp(-waited / rule.recovery))
+    saliency = track.saliency + _BASE_SALIENCY
+    if rule == _SALIENCY_CONFIDENCE:  # Singh 5.1 to 5.3
+        saliency += settings.doubt_weight * (1.0 - track.confidence) + settings.relevance_weight * track.relevance
+    return saliency * (1.0 - math.exp(-waited / settings.recovery))
 
 
-@kernel
-def _best_track(rule: _Rule, model: Model, seen: Seen) -> int:
-    """The highest priority among tracks worth a look or, if there is none, among all."""
-    best, highest, best_worthwhile = NOBODY, -math.inf, False
-    for slot in range(len(seen.tracks)):
-        if can_attend(model, seen, slot):
-            track = seen.tracks[slot]
-            wait = min(rule.back_off * track.misses, rule.longest_wait)
-            worthwhile = track.visibility >= rule.min_visibility and track.since_looked > wait + 0.01
-            priority = _priority(rule, track)
-            if worthwhile > best_worthwhile or (worthwhile == best_worthwhile and priority > highest):
-                best, highest, best_worthwhile = slot, priority, worthwhile
-    return best
+@entry_kernel
+def _choose_tracks(
+    records: Any,
+    models: Any,
+    scenes: Array,
+    masks: Array,
+    coded_tracks: Array,
+    tracks: Table,
+    choices: Array,
+    rule: int,
+    coded_gazes: Array,
+    gazes: Table,
+) -> bool:
+    """Choose the highest priority among tracks worth a look or, if there is none, among all.
 
-
-@kernel
-def _best_cell(rule: _Rule, model: Model, seen: Seen, expected: Array) -> int:
-    """The most salient or most neglected of the cells that no track accounts for."""
-    count_tracks(model, seen, 1e-3, expected)
-    best, highest = 0, -math.inf
-    for cell in range(len(seen.cells)):
-        row = seen.cells[cell]
-        appeal = search_appeal(row.saliency, row.since_looked, rule.back_off, rule.staleness) - 2.0 * expected[cell]
-        if appeal > highest:
-            best, highest = cell, appeal
-    return best
-
-
-@kernel
-def _choose(rule: _Rule, model: Model, seen: Seen, expected: Array) -> int:
-    gaze, slots = seen.gaze, len(seen.tracks)
-    if rule.hold and gaze.travelling > 0:
-        for slot in range(slots):
-            if seen.tracks[slot].pursued > 0:
-                return slot
-        goal = cell_at(model.grid, gaze.goal_x, gaze.goal_y)
-        if model.searches and goal >= 0:
-            return slots + goal
-    track = _best_track(rule, model, seen)
-    search_due = 0.0 < rule.search_every < gaze.since_search + 0.01 and worth_searching(model, seen)
-    if model.searches and (track == NOBODY or search_due):
-        return slots + _best_cell(rule, model, seen, expected)
-    return max(track, 0)
-
-
-@allocating_entry_kernel
-def _choose_all(rules: Any, models: Any, batch: Observation, choices: Array, scenes: Array) -> None:
-    page, expected = new_page(batch), np.empty(batch.cells.shape[1])
-    seen = columns_of(page)
+    Returns whether any scene is to search instead.
+    """
+    settings, model, gaze, slots = records[0], models[0], gazes.rows[0], masks.shape[1]
+    scale, searching = scale_of(model), False
     for scene in scenes:
-        read(models[0], batch, scene, page)
-        choices[scene] = _choose(rules[0], models[0], seen, expected)
+        decode_rows(TRACK_CODES, scale, coded_tracks[scene], tracks.values)
+        decode_rows(GAZE_CODES, scale, coded_gazes[scene : scene + 1], gazes.values)
+        mask = masks[scene]
+
+        if settings.hold and gaze.travelling > 0:
+            cell = cell_at(model.grid, gaze.goal_x, gaze.goal_y)
+            held = slots + cell if model.searches and cell >= 0 else NOBODY
+            for slot in range(slots):
+                if tracks.rows[slot].pursued > 0:
+                    held = slot
+                    break
+            if held != NOBODY:
+                choices[scene] = held
+                continue
+
+        best, highest, best_worthwhile = NOBODY, -math.inf, False
+        for slot in range(slots):
+            track = tracks.rows[slot]
+            if mask[slot] > 0 and can_attend(model, track):
+                wait = min(settings.back_off * track.misses, settings.longest_wait)
+                worthwhile = track.visibility >= settings.min_visibility and track.since_looked > wait + _ROUNDING
+                priority = _priority(rule, settings, track)
+                if worthwhile > best_worthwhile or (worthwhile == best_worthwhile and priority > highest):
+                    best, highest, best_worthwhile = slot, priority, worthwhile
+
+        search_due = 0.0 < settings.search_every < gaze.since_search + _ROUNDING
+        if model.searches and (best == NOBODY or (search_due and worth_searching(model, tracks.rows, mask))):
+            choices[scene], searching = _SEARCH, True
+        else:
+            choices[scene] = 0 if best == NOBODY else best
+    return searching
+
+
+@entry_kernel
+def _choose_cells(
+    records: Any,
+    models: Any,
+    scenes: Array,
+    masks: Array,
+    coded_tracks: Array,
+    tracks: Table,
+    choices: Array,
+    coded_cells: Array,
+    cells: Table,
+    expected: Array,
+) -> None:
+    """Where a scene is to search, choose the most salient or most neglected cell that no track accounts for."""
+    settings, model = records[0], models[0]
+    scale = scale_of(model)
+    for scene in scenes:
+        if choices[scene] == _SEARCH:
+            decode_rows(TRACK_CODES, scale, coded_tracks[scene], tracks.values)
+            decode_rows(CELL_CODES, scale, coded_cells[scene], cells.values)
+            count_tracks(model, tracks.rows, masks[scene], _LEAST_BLUR, expected)
+            best, highest = 0, -math.inf
+            for cell in range(len(expected)):
+                row = cells.rows[cell]
+                appeal = search_appeal(row.saliency, row.since_looked, settings.back_off, settings.staleness)
+                appeal -= _TRACK_PENALTY * expected[cell]
+                if appeal > highest:
+                    best, highest = cell, appeal
+            choices[scene] = masks.shape[1] + best
+
+
+class RandomSettings(Settings):
+    seed: int = 0
+
+
+class RandomPolicy(HandWrittenPolicy):
+    """Any action that does not waste the frame, each as likely as another.
+
+    Asked to be deterministic, it hashes the observation, so an episode does not depend on the batch that it is in.
+    """
+
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        self._generator = np.random.default_rng(self.settings.seed % 2**64)
+
+    def choose(self, observation: Observation, deterministic: bool) -> Array:
+        batch, action = self._checked(observation), self.spec.action
+        seed = np.uint64(self.settings.seed % 2**64 if deterministic else self._generator.integers(2**63))
+        choices, cells = np.empty(len(batch.mask), np.int64), 0 if action == "target" else batch.cells.shape[1]
+        words = batch.cells.reshape(len(choices), -1).view(np.uint32)
+        run(_choose_at_random, seed, action != "region", cells, words, batch.mask, batch.tracks, choices)
+        return choices
+
+
+@entry_kernel
+def _choose_at_random(
+    seed: np.uint64, slots_allowed: bool, cells: int, words: Array, masks: Array, tracks: Array, choices: Array
+) -> None:
+    for scene in range(len(choices)):
+        mask, bits, live = masks[scene], seed, 0
+        for word in words[scene]:
+            bits = bits * np.uint64(31) + np.uint64(word)
+        for slot in range(len(mask)):
+            bits = branch(bits, int(tracks[scene, slot, 0] * 2**30))
+            live += slots_allowed and mask[slot] > 0
+        rank = int(uniform(bits) * (live + cells))
+        choices[scene] = len(mask) + rank - live if cells else 0
+        if slots_allowed:
+            for slot in range(len(mask)):
+                if mask[slot] > 0:
+                    if rank == 0:
+                        choices[scene] = slot
+                    rank -= 1

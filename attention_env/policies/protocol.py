@@ -1,21 +1,25 @@
-"""What a policy is, and the base of those that ship with the package."""
+"""What a policy is, and the base classes of those that `load_policy` makes."""
 
+import copy
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
-from functools import partial
-from typing import Any, Protocol, runtime_checkable
+from functools import wraps
+from operator import itemgetter
+from typing import Any, Protocol, Self, runtime_checkable
 
 import numpy as np
 
 from attention_env.common.errors import InputError
-from attention_env.numerics.geometry import cell_at, cell_centre, clip
-from attention_env.numerics.jit import Array, entry_kernel, specialised
-from attention_env.numerics.threads import spread
+from attention_env.common.settings import Settings
+from attention_env.numerics.jit import Array
 from attention_env.observer import layout
-from attention_env.observer.coding import TRACK_CODES, decode_rows, scale_of
 from attention_env.observer.observation import Observation
+from attention_env.policies.decoding import as_float32, points_and_cells
+from attention_env.policies.tasks import ObservationCheck, Task, TaskWatcher, another_task
 from attention_env.scenario import Spec
 from attention_env.tracking.state import make_model
+
+_ARRAYS = itemgetter(*Observation._fields)
 
 
 @runtime_checkable
@@ -27,72 +31,128 @@ class Policy(Protocol):
     ) -> tuple[Any, Any]: ...
 
 
-class Chooser(ABC):
-    """A policy that picks a slot or a cell, and so works under every action type. It keeps no state."""
+class StatelessPolicy(ABC):
+    """A policy that remembers nothing, and so can follow its environment from one task to the next."""
 
-    def __init__(self, name: str, spec: Spec) -> None:
-        self.name, self.spec = name, spec
-        self.model, self._shapes = make_model(spec), layout.shapes(spec)
+    def __init__(self, name: str, task: Task | Spec) -> None:
+        self.name = name
+        self._watcher: TaskWatcher | None = None
+        self._set_task(task if isinstance(task, Task) else Task(task))
+
+    def _set_task(self, task: Task) -> None:
+        """Subclasses work out here whatever depends on the task."""
+        self.task, self.spec = task, task.spec
+        self._check = ObservationCheck(self.name, task.spec)
+        self._for_other_tasks: dict[Task, Self] = {}
 
     @abstractmethod
-    def choose(self, observation: Observation, deterministic: bool) -> Array:
-        """(scenes,) int64: a slot, or the number of slots plus a cell."""
+    def _act(self, observation: Any, deterministic: bool) -> Any:
+        """The action for one scene, or the actions for a batch."""
+
+    def for_task(self, task: Task, watcher: TaskWatcher | None = None) -> Self:
+        """A copy for another task. With a watcher, it follows that environment."""
+        policy = copy.copy(self)
+        policy._watcher = watcher
+        if task != self.task:
+            policy._set_task(task)
+        return policy
 
     def predict(
-        self,
-        observation: Mapping[str, Array],
-        state: Any = None,
-        episode_start: Array | None = None,
-        deterministic: bool = True,
+        self, observation: Any, state: Any = None, episode_start: Array | None = None, deterministic: bool = True
     ) -> tuple[Any, Any]:
-        batch, single = self._as_batch(observation)
-        actions = self.choose(batch, deterministic) if len(batch.mask) else np.zeros(0, np.int64)
-        if self.spec.action in ("region", "point"):
-            points = np.empty((len(actions), 2), np.float32)
-            _locate(self.model, batch.tracks, actions, points)
-            actions = points if self.spec.action == "point" else actions
-        return actions[0] if single else actions, None
+        if self._watcher and (running := self._watcher.running(observation)):
+            if len(running) > 1:
+                return self._act_by_task(running, observation, deterministic), None
+            if running[0][0] is not self.task:
+                self._set_task(running[0][0])
+        return self._act(observation, deterministic), None
 
-    def _choose_by(
-        self, choose_all: Callable[..., None], settings: Array, observation: Observation, cost: int
-    ) -> Array:
-        """Run a kernel of (settings, model, observation, choices, scenes). `cost` is as for `spread`."""
-        choices, scenes = np.empty(len(observation.mask), np.int64), np.arange(len(observation.mask))
-        arguments = (settings, self.model, observation, choices)
-        spread(partial(specialised(choose_all, *arguments, scenes), *arguments), scenes, cost)
-        return choices
-
-    def _as_batch(self, observation: Mapping[str, Array]) -> tuple[Observation, bool]:
-        """Kernels do not check bounds, so every shape is checked here."""
-        try:
-            arrays = [np.ascontiguousarray(observation[key], np.float32) for key in self._shapes]
-        except (KeyError, IndexError, TypeError):
-            raise InputError(f"'{self.name}' needs the environment's own observation, with no wrapper on it.") from None
-        scenes = arrays[0].shape[:-2][:1]
-        for (key, shape), array in zip(self._shapes.items(), arrays, strict=True):
-            if array.shape != scenes + shape:
-                raise InputError(
-                    f"'{self.name}' was loaded for another environment: '{key}' has shape {array.shape}, "
-                    f"not {scenes + shape}. Load it again for this one."
-                )
-        return Observation(*(arrays if scenes else [array[None] for array in arrays])), not scenes
+    def _act_by_task(self, running: list[tuple[Task, Any]], observation: Any, deterministic: bool) -> Array:
+        """Each scene changes its scenario at its own reset, so a batch can be playing several."""
+        order = np.concatenate([scenes for _, scenes in running])
+        if not isinstance(observation, Mapping) or np.shape(observation["mask"])[:-1] != order.shape:
+            raise InputError(f"These scenes play several scenarios, so '{self.name}' needs the whole batch at once.")
+        known = self._for_other_tasks
+        self._for_other_tasks = policies = {task: known.get(task) or self.for_task(task) for task, _ in running}
+        parts = [
+            policies[task]._act({key: np.asarray(rows)[scenes] for key, rows in observation.items()}, deterministic)
+            for task, scenes in running
+        ]
+        return np.asarray(np.concatenate(parts)[np.argsort(order)])
 
     def __repr__(self) -> str:
         return f"<policy {self.name}>"
 
 
-@entry_kernel
-def _locate(models: Any, tracks: Array, choices: Array, points: Array) -> None:
-    """Turn each choice into a point from -1 to 1, and into the cell under that."""
-    model, slots = models[0], tracks.shape[1]
-    for scene in range(len(choices)):
-        choice = choices[scene]
-        if choice < slots:
-            xy = TRACK_CODES[:, :2]  # they come first
-            decode_rows(xy, scale_of(model), tracks[scene, choice : choice + 1], points[scene : scene + 1])
-            x, y = float(points[scene, 0]), float(points[scene, 1])
-        else:
-            x, y = cell_centre(model.grid, choice - slots)
-        x, y = clip(x / model.width, 0.0, 1.0 - 1e-9), clip(y / model.height, 0.0, 1.0 - 1e-9)
-        points[scene, 0], points[scene, 1] = 2.0 * x - 1.0, 2.0 * y - 1.0
-        choices[scene] = max(cell_at(model.grid, x * model.width, y * model.height), 0)
+class Chooser(StatelessPolicy):
+    """A policy that picks a slot or a cell, and so works under every action type."""
+
+    def _set_task(self, task: Task) -> None:
+        super()._set_task(task)
+        self.model, self._shapes = make_model(task.spec), layout.shapes(task.spec)
+        self._accepted_shapes: list[tuple[int, ...]] = []
+
+    @abstractmethod
+    def choose(self, observation: Observation, deterministic: bool) -> Array:
+        """(scenes,) int64: a slot, or the number of slots plus a cell."""
+
+    def _act(self, observation: Any, deterministic: bool) -> Any:
+        try:
+            batch = as_float32(_ARRAYS(observation))
+        except (KeyError, IndexError, TypeError):
+            raise InputError(f"'{self.name}' needs the environment's own observation, with no wrapper on it.") from None
+        if single := batch.mask.ndim == 1:
+            batch = Observation._make([array[None] for array in batch])
+        self._check(observation)
+        actions = self.choose(batch, deterministic) if len(batch.cells) else np.zeros(0, np.int64)
+        if self.spec.action in ("region", "point"):
+            points, cells = points_and_cells(self.model, batch.tracks, actions)
+            actions = points if self.spec.action == "point" else cells
+        return actions[0] if single else actions
+
+    def _checked(self, observation: Observation) -> Observation:
+        """Contiguous float32 arrays of this task's shapes. Kernels do not check bounds, so `choose` starts here."""
+        batch = as_float32(observation)
+        if (found := [array.shape for array in batch]) != self._accepted_shapes:
+            for (key, shape), given in zip(self._shapes.items(), found, strict=True):
+                if given != (needed := (len(batch.cells), *shape)):
+                    raise another_task(self.name, f"'{key}' has shape {given}, not {needed}")
+            self._accepted_shapes = found
+        return batch
+
+
+class HandWrittenPolicy(Chooser):
+    """A rule with settings. `tuned` says whether they include a table tuned for the scenario that `tuned_for` names."""
+
+    def __init__(self, name: str, task: Task, rule: str, settings_for: Callable[[Task], tuple[Settings, str]]) -> None:
+        self.rule, self._settings_for = rule, settings_for
+        super().__init__(name, task)
+
+    def _set_task(self, task: Task) -> None:
+        super()._set_task(task)
+        self.settings: Any
+        self.settings, self.tuned_for = self._settings_for(task)
+        self.tuned = bool(self.tuned_for)
+
+
+class PolicyProxy:
+    """Stands for a user's object in every way, but that each observation first goes through `prepare`."""
+
+    def __init__(self, policy: Any, prepare: Callable[[Any], Any]) -> None:
+        vars(self).update(__wrapped__=policy, _prepare=prepare)
+
+    @property
+    def predict(self) -> Callable[..., tuple[Any, Any]]:
+        @wraps(self.__wrapped__.predict)  # callers read from its signature whether it takes `action_masks`
+        def predict(observation: Any, *arguments: Any, **options: Any) -> Any:
+            return self.__wrapped__.predict(self._prepare(observation), *arguments, **options)
+
+        return predict
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("__"):  # copying and pickling ask for these, and must get the proxy's own
+            raise AttributeError(name)
+        return getattr(self.__wrapped__, name)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        setattr(self.__wrapped__, name, value)

@@ -1,4 +1,4 @@
-"""Trained policies: ONNX files, which need no torch and hold no code, and on request Stable-Baselines3's zips."""
+"""Trained policies as ONNX files, which need no torch and hold no code."""
 
 import json
 from functools import cached_property
@@ -9,14 +9,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from attention_env.common.errors import InputError, needing_extra
+from attention_env.common.errors import InputError
 from attention_env.numerics.threads import spread
 from attention_env.observer import layout
 from attention_env.observer.coding import decode
 from attention_env.observer.observation import Observation
 from attention_env.policies.features import Features, describe
 from attention_env.policies.hiding import hidden, kept_columns
-from attention_env.policies.protocol import Chooser, Policy
+from attention_env.policies.protocol import Chooser
+from attention_env.policies.tasks import Task
 from attention_env.scenario import Spec
 
 FORMAT = 1  # of the file, and of the features that its network was trained on
@@ -31,16 +32,26 @@ _LAYERS = 100  # a candidate's way through the network takes as much room as thi
 class OnnxPolicy(Chooser):
     """Takes the best of the scores that a network gives each slot and a shortlist of cells."""
 
-    def __init__(self, name: str, spec: Spec, model: bytes) -> None:
-        super().__init__(name, spec)
+    def __init__(self, name: str, task: Task | Spec, model: bytes) -> None:
         self.network = model
         self.facts = _checked_facts(self._session)
         self._kept = kept_columns(self.facts["network"]["hide"])
-        self._shortlist = 0 if spec.action == "target" else self.facts["network"]["shortlist"]
         self._generator = np.random.default_rng(0)
+        super().__init__(name, task)
+
+    def _set_task(self, task: Task) -> None:
+        super()._set_task(task)
+        self._shortlist = 0 if task.spec.action == "target" else self.facts["network"]["shortlist"]
+
+    def __copy__(self) -> "OnnxPolicy":
+        """Copies share the session, which takes a while to make."""
+        policy = object.__new__(type(self))
+        vars(policy).update(vars(self))
+        return policy
 
     def scores(self, observation: Observation) -> tuple[NDArray[np.float32], NDArray[np.int64]]:
         """(scenes, candidates) logits, and the slot or cell that each stands for."""
+        observation = self._checked(observation)
         if self._kept:
             observation = Observation(**hidden(observation._asdict(), self._kept))
         candidates = self.spec.slots + self._shortlist
@@ -135,22 +146,3 @@ def _check_columns(key: str, theirs: list[str], ours: list[str]) -> None:
         moved = [one for one, other in zip(theirs, ours, strict=False) if one != other]
         names = ", ".join(f"'{key}.{name}'" for name in differing or moved)
         raise InputError(f"it was trained on another observation layout, which differs in {names}; train it again")
-
-
-def load_sb3(path: Path) -> Policy:
-    """The policy in a zip that any algorithm of Stable-Baselines3 or sb3-contrib saved. This can run its code."""
-    with needing_extra("train"):
-        from stable_baselines3.common.save_util import load_from_zip_file
-
-    try:
-        data: Any
-        data, weights, _ = load_from_zip_file(path, device="cpu")
-        options = ({"use_sde": True} if data.get("use_sde") else {}) | data["policy_kwargs"]
-        policy: Any = data["policy_class"](data["observation_space"], data["action_space"], lambda _: 0.0, **options)
-        policy.load_state_dict(weights["policy"])
-    except FileNotFoundError:
-        raise InputError("there is no such file") from None
-    except Exception as error:
-        raise InputError(f"it cannot be loaded as a Stable-Baselines3 model ({error!r:.200})") from None
-    policy.name = f"sb3:{path.stem}"
-    return policy  # type: ignore[no-any-return]

@@ -1,0 +1,128 @@
+"""How policies' kernels read an observation: one scene at a time, in px and frames, with named columns.
+
+Python makes all scratch space, because a kernel that allocates takes far longer to compile. Each thread keeps its own.
+"""
+
+import math
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple, get_args
+
+import numpy as np
+
+from attention_env.common.errors import InputError
+from attention_env.common.settings import Settings
+from attention_env.numerics.geometry import cell_at, cell_centre, clip, share_before
+from attention_env.numerics.jit import Array, Rows, entry_kernel, inline_kernel, kernel, specialised
+from attention_env.observer.coding import TRACK_CODES, decode_rows, scale_of
+from attention_env.observer.layout import COLUMNS, TrackRow
+from attention_env.observer.observation import Observation
+from attention_env.tracking.state import Model
+
+_LOST_AFTER = 1.5  # misses in a row: two, with room for the rounding of a decoded count
+_LIKELY = 0.5
+_FLOAT32 = [np.dtype(np.float32)] * len(Observation._fields)
+
+
+class Table(NamedTuple):
+    """Room for decoded rows. `decode_rows` writes the values, and kernels read the same memory by column name."""
+
+    values: Array  # (rows, columns)
+    rows: Any  # (rows,) records
+
+
+def new_table(key: str, rows: int, kind: type = np.float32) -> Table:
+    values: Array = np.empty((rows, len(COLUMNS[key])), kind)
+    return Table(values, np.frombuffer(values, np.dtype([(name, kind) for name in COLUMNS[key]], align=True)))
+
+
+def as_float32(arrays: Iterable[Any]) -> Observation:
+    """Contiguous, as kernels need them."""
+    return Observation._make(map(np.ascontiguousarray, arrays, _FLOAT32))
+
+
+def run(entry: Callable[..., Any], *arguments: Any) -> Any:
+    """Call an entry kernel without a dispatch. The arguments must have the same types every time."""
+    return specialised(entry, *arguments)(*arguments)
+
+
+def as_record(settings: Settings) -> Array:
+    """(1,) record with the same fields, for a kernel. A choice among words is stored as the word's place."""
+    fields, values = [], []
+    for name, field in type(settings).model_fields.items():
+        words, value = get_args(field.annotation), getattr(settings, name)
+        fields.append((name, int if words else field.annotation))
+        values.append(words.index(value) if words else value)
+    return np.array([tuple(values)], np.dtype(fields, align=True))
+
+
+@inline_kernel
+def can_attend(model: Model, track: TrackRow) -> bool:
+    """Whether an action can reach the track: a cell or a point must lie inside the scene."""
+    return model.target_actions > 0 or cell_at(model.grid, track.x, track.y) >= 0
+
+
+@inline_kernel
+def worth_searching(model: Model, tracks: Rows[TrackRow], mask: Array) -> bool:
+    """Whether a search can find what attending cannot: a newcomer, or a lost target beyond the sensor's reach."""
+    if not (model.searches and model.optics.labelled):
+        return model.searches
+    if model.optics.attended_reach < math.inf or not (model.target_actions or model.points):
+        for slot in range(len(mask)):
+            if mask[slot] > 0 and tracks[slot].misses > _LOST_AFTER and tracks[slot].visibility > _LIKELY:
+                return True
+    return False
+
+
+@kernel
+def count_tracks(model: Model, tracks: Rows[TrackRow], mask: Array, blur: float, expected: Array) -> None:
+    """Fill `expected` (cells,) with how many tracked targets each cell should hold. `blur` px widens each track."""
+    grid = model.grid
+    for cell in range(len(expected)):
+        expected[cell] = 0.0
+    for slot in range(len(mask)):
+        track = tracks[slot]
+        home = cell_at(grid, track.x, track.y)
+        if mask[slot] > 0 and home >= 0:
+            width, height = 2.0 * math.sqrt(track.var_x) + blur, 2.0 * math.sqrt(track.var_y) + blur
+            home_row, home_column = divmod(home, grid.columns)
+            for row in range(max(home_row - 1, 0), min(home_row + 2, grid.rows)):
+                down = _share_within(row * grid.cell_height - track.y, grid.cell_height, height)
+                if down > 0.0:
+                    for column in range(max(home_column - 1, 0), min(home_column + 2, grid.columns)):
+                        across = _share_within(column * grid.cell_width - track.x, grid.cell_width, width)
+                        expected[row * grid.columns + column] += across * down
+
+
+@inline_kernel
+def _share_within(start: float, length: float, radius: float) -> float:
+    return share_before((start + length) / radius) - share_before(start / radius)
+
+
+def points_and_cells(model: Array, tracks: Array, choices: Array) -> tuple[Array, Array]:
+    """For each scene's choice of a slot or a cell: its point, from -1 to 1, and the cell under that."""
+    tracks, cells = np.ascontiguousarray(tracks, np.float32), np.array(choices, np.int64)
+    points = np.empty((len(cells), 2), np.float32)
+    fits = tracks.shape[::2] == (*cells.shape, len(COLUMNS["tracks"])) and tracks.ndim == 3
+    if not (fits and run(_locate, model, tracks, cells, points)):
+        raise InputError(f"Tracks of shape {tracks.shape} need one slot or cell for each scene, not {choices!r:.60}.")
+    return points, cells
+
+
+@entry_kernel
+def _locate(models: Any, tracks: Array, choices: Array, points: Array) -> bool:
+    """Overwrites each choice with its cell. Returns whether all were in range."""
+    model, slots = models[0], tracks.shape[1]
+    for scene in range(len(choices)):
+        choice = choices[scene]
+        if not 0 <= choice < slots + model.grid.columns * model.grid.rows:
+            return False
+        if choice < slots:
+            xy = TRACK_CODES[:, :2]  # they come first
+            decode_rows(xy, scale_of(model), tracks[scene, choice : choice + 1], points[scene : scene + 1])
+            x, y = float(points[scene, 0]), float(points[scene, 1])
+        else:
+            x, y = cell_centre(model.grid, choice - slots)
+        x, y = clip(x / model.width, 0.0, 1.0 - 1e-9), clip(y / model.height, 0.0, 1.0 - 1e-9)
+        points[scene, 0], points[scene, 1] = 2.0 * x - 1.0, 2.0 * y - 1.0
+        choices[scene] = max(cell_at(model.grid, x * model.width, y * model.height), 0)
+    return True
