@@ -48,10 +48,14 @@ def describe_image(path: Path) -> tuple[int, float | None]:
         return count, 1000 / image.info["duration"] if image.info.get("duration") else None
 
 
-def read_pages(path: Path) -> Iterator[Frame]:
+def read_pages(path: Path) -> Iterator[tuple[Frame, float | None]]:
+    """Each picture, and the second at which an animation shows it."""
+    milliseconds = 0.0
     with _open(path) as image:
         for page in ImageSequence.Iterator(image):
-            yield _as_frame(path, page)
+            frame = _as_frame(path, page)  # a WebP page tells its duration only once it is loaded
+            yield frame, milliseconds / 1000 if "duration" in page.info else None
+            milliseconds += page.info.get("duration", 0)
 
 
 @contextmanager

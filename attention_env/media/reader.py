@@ -29,10 +29,12 @@ from attention_env.media.images import (
 )
 
 _USUAL_FPS = 25.0
+_WIDEST_PIXEL = 8  # times its height, or the reverse; a file that claims more has a damaged header
 
 # Left to itself FFmpeg also plays text files, and playlists that point at other files or at the network.
 _CONTAINERS = "mov,matroska,avi,gif,mpeg,mpegts,mpegvideo,ogg,flv,asf,mxf,dv,ivf,yuv4mpegpipe,h264,hevc,m4v"
 _STATE_THEIR_LENGTH = ("mov", "matroska", "flv")  # FFmpeg only estimates the length of the others
+_MISSTATE_THEIR_RATE = ("avi", "h264", "hevc")  # their average rate is a default, or counts empty packets
 
 
 @dataclass(frozen=True)
@@ -43,11 +45,35 @@ class Frames:
     count: int | None  # None if a video does not state it
     fps: float | None  # None for images
     files: tuple[Path, ...] = ()  # the images in order; empty for a video or an animation
+    pixel_aspect: float = 1.0  # a pixel's width over its height, as a player shows it
 
     def __iter__(self) -> Iterator[Frame]:
+        return (frame for frame, _ in self.timed())
+
+    def timed(self) -> Iterator[tuple[Frame, float]]:
+        """Each frame, and its seconds since the first. Without timestamps, frames follow at the usual rate."""
+        stamped: Iterator[tuple[Frame, float | None]]
         if self.files:
-            return map(read_image, self.files)
-        return read_pages(self.path) if _is_image(self.path) else decode_video(self.path)
+            stamped = ((read_image(file), None) for file in self.files)
+        else:
+            stamped = read_pages(self.path) if _is_image(self.path) else _decode_video(self.path)
+        usual = 1 / (self.fps or _USUAL_FPS)
+        seconds, last_stamp = -usual, None
+        for frame, stamp in stamped:
+            if stamp is None or last_stamp is None or stamp <= last_stamp:  # in joined clips the clock starts again
+                seconds += usual
+            else:
+                seconds += stamp - last_stamp
+            last_stamp = stamp
+            yield frame, seconds
+
+    def as_displayed(self, picture: Frame) -> Frame:
+        """A frame, or any picture of its size, stretched as a player would stretch it if its pixels are not square."""
+        if self.pixel_aspect == 1:
+            return picture
+        height, width = picture.shape[:2]
+        size = round(width * max(self.pixel_aspect, 1)), round(height / min(self.pixel_aspect, 1))
+        return np.asarray(cv2.resize(picture, size), np.uint8)
 
     @property
     def name(self) -> str:
@@ -65,10 +91,14 @@ class Frames:
 
         A stop at the first frame leaves nothing to keep, and is raised.
         """
+        return self.feed_timed(lambda index, frame, _: work(index, frame))
+
+    def feed_timed(self, work: Callable[[int, Frame, float], object]) -> str:
+        """As `feed`, with each frame's seconds as a third argument."""
         done = 0
         try:
-            for frame in self:
-                work(done, frame)
+            for frame, seconds in self.timed():
+                work(done, frame, seconds)
                 done += 1
         except (InputError, KeyboardInterrupt) as error:
             if not done:
@@ -95,7 +125,7 @@ def open_frames(source: str | Path) -> Frames:
     if _is_image(path):
         count, fps = describe_image(path)
         return Frames(path, count, fps, (path,) if count == 1 else ())
-    return Frames(path, *describe_video(path))
+    return _describe_video(path)
 
 
 def _is_image(path: Path) -> bool:
@@ -109,23 +139,36 @@ def _natural_order(path: Path) -> tuple[list[str | Decimal], str]:
     return [Decimal(part) if index % 2 else part for index, part in enumerate(parts)], path.name
 
 
-def describe_video(path: Path) -> tuple[int | None, float | None]:
-    """The number of frames and the frames per second, where the file states them."""
+def _describe_video(path: Path) -> Frames:
     with _open(path) as container:
         stream = container.streams.video[0]
         rate = stream.average_rate or stream.guessed_rate
-        return stream.frames or None, float(rate) if rate else None
+        if container.format.name in _MISSTATE_THEIR_RATE:
+            rate = stream.guessed_rate or rate
+        return Frames(path, stream.frames or None, float(rate) if rate else None, (), _pixel_aspect(container))
 
 
-def decode_video(path: Path) -> Iterator[Frame]:
-    """Yield the frames upright; after the last good frame of a damaged file, raise InputError."""
+def _pixel_aspect(container: InputContainer) -> float:
+    """Of the upright frames: a quarter turn makes wide pixels tall."""
+    aspect = float(container.streams.video[0].sample_aspect_ratio or 1)
+    if aspect == 1 or not 1 / _WIDEST_PIXEL <= aspect <= _WIDEST_PIXEL:
+        return 1.0
+    try:
+        a, b, _, _ = _display_matrix(next(container.decode(video=0)))
+    except (av.FFmpegError, StopIteration):  # damage is reported when the frames are read
+        return aspect
+    return 1 / aspect if abs(b) > abs(a) else aspect
+
+
+def _decode_video(path: Path) -> Iterator[tuple[Frame, float | None]]:
+    """Yield the upright frames and their timestamps in seconds. Damage raises InputError after the good frames."""
     count = 0
     with _open(path) as container:
         try:
             for frame in _intact_frames(container):
                 if not count:
                     display = _display_matrix(frame)
-                yield _upright(frame.to_ndarray(format="rgb24"), *display)
+                yield _upright(frame.to_ndarray(format="rgb24"), *display), _timestamp(container, frame)
                 count += 1
             if container.format.name == "gif":
                 _expect_gif_trailer(path)
@@ -153,6 +196,12 @@ def _open(path: Path) -> Iterator[InputContainer]:
         refuse_oversized(path, stream.width, stream.height)
         stream.thread_type = "AUTO"
         yield container
+
+
+def _timestamp(container: InputContainer, frame: av.VideoFrame) -> float | None:
+    """AVI stores no presentation times, and those that FFmpeg makes up for it come out of order."""
+    ticks, tick = frame.dts if container.format.name == "avi" else frame.pts, container.streams.video[0].time_base
+    return None if ticks is None or tick is None else float(ticks * tick)
 
 
 def _display_matrix(frame: av.VideoFrame) -> list[int]:

@@ -65,14 +65,16 @@ def run_saliency(
         write_points = scanpath_file and stack.enter_context(_scanpath_writer(scanpath_file, overwrite))
 
         def attend(index: int, frame: Frame) -> None:
-            coarse, points = model.coarse(frame), None
+            coarse, found = model.coarse(frame), None
             if scorer:
                 scorer.add(resize(coarse, frame.shape).clip(0, 1), own_threshold(coarse))
             if write_points:
                 found = np.array([fixate(coarse)]) if is_video else scanpath(coarse, fixations)
-                write_points(index, points := rescale_points(found, coarse.shape, frame.shape))
+                write_points(index, rescale_points(found, coarse.shape, frame.shape))
             if write_picture:
-                picture = _draw_overlay(frame, coarse, points) if overlay else resize(to_bytes(coarse), frame.shape)
+                shown = frames.as_displayed(frame)
+                marked = None if found is None else rescale_points(found, coarse.shape, shown.shape)
+                picture = _draw_overlay(shown, coarse, marked) if overlay else resize(to_bytes(coarse), shown.shape)
                 write_picture(index, picture)
             on_frame()
 

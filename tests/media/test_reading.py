@@ -11,10 +11,11 @@ from attention_env.common.errors import InputError
 from attention_env.media import open_frames, read_image, video_writer
 
 
-def encode(path, codec, frames=40, rotation=0, mirrored=False, sound_seconds=0):
+def encode(path, codec, frames=40, rotation=0, mirrored=False, sound_seconds=0, pixel_aspect=1):
     rng = np.random.default_rng(0)
     with av.open(str(path), "w", options={"movflags": "faststart"}) as container:
         stream = container.add_stream(codec, 10, width=64, height=48, pix_fmt="rgb8" if codec == "gif" else "yuv420p")
+        stream.codec_context.sample_aspect_ratio = pixel_aspect
         if rotation or mirrored:
             stream.set_display_rotation(rotation, hflip=mirrored)
         sound = container.add_stream("aac", 8000, layout="mono") if sound_seconds else None
@@ -83,6 +84,25 @@ def test_every_picture_of_a_stack_or_an_animation_is_read(tmp_path, name, fps):
     first.save(tmp_path / name, save_all=True, append_images=rest, duration=50, lossless=True)
     frames = open_frames(tmp_path / name)
     assert (frames.count, frames.fps, [frame[0, 0, 0] for frame in frames]) == (3, fps, [10, 20, 30])
+
+
+@pytest.mark.parametrize("name", ["a.mp4", "a.mkv", "a.ts", "a.flv", "a.avi", "a.h264"])
+def test_times_count_from_the_first_frame_in_every_container(tmp_path, name):
+    frames = open_frames(encode(tmp_path / name, "libx264", 12))
+    assert [seconds for _, seconds in frames.timed()] == pytest.approx(np.arange(12) / 10)
+
+
+@pytest.mark.parametrize("name", ["a.png", "a.webp", "a.gif"])
+def test_an_animation_keeps_each_pictures_time(tmp_path, name):
+    first, *rest = (Image.new("L", (4, 4), level) for level in (10, 20, 30))
+    first.save(tmp_path / name, save_all=True, append_images=rest, duration=[50, 400, 50], lossless=True)
+    assert [seconds for _, seconds in open_frames(tmp_path / name).timed()] == pytest.approx([0, 0.05, 0.45])
+
+
+@pytest.mark.parametrize(("rotation", "shape"), [(0, (48, 128, 3)), (90, (128, 48, 3))])
+def test_wide_pixels_are_stretched_for_display(tmp_path, rotation, shape):
+    frames = open_frames(encode(tmp_path / "a.mp4", "libx264", 2, rotation, pixel_aspect=2))
+    assert frames.as_displayed(next(iter(frames))).shape == shape
 
 
 def test_a_heif_photo_is_not_taken_for_a_video(tmp_path):

@@ -56,6 +56,29 @@ def test_gif_keeps_time(tmp_path, fps):
     assert sum(delays) == pytest.approx(1000, abs=10)
 
 
+@pytest.mark.parametrize(("fps", "count"), [(0.1, 3), (8 / 3, 8), (29.97, 250), (50, 1)])
+def test_gif_keeps_every_frame(tmp_path, fps, count):
+    frames = [drawing(step) for step in range(count)]
+    with Image.open(record(tmp_path / "a.gif", frames, fps)) as gif:
+        delays = [frame.info["duration"] for frame in ImageSequence.Iterator(gif)]
+    assert (len(delays), sum(delays)) == (count, pytest.approx(1000 * count / fps, abs=15))
+
+
+def test_gif_keeps_a_colour_that_comes_late(tmp_path):
+    frames = [drawing(0)] * 20 + [np.full((45, 63, 3), (0, 200, 255), np.uint8)]
+    assert np.array_equal(list(open_frames(record(tmp_path / "a.gif", frames))), frames)
+
+
+def test_gif_does_not_store_a_cameras_noise(tmp_path):
+    rng = np.random.default_rng(0)
+    scene = rng.integers(0, 250, (100, 100, 3), np.uint8)
+    frames = [scene + rng.integers(0, 4, scene.shape, np.uint8) for _ in range(20)]
+    assert (
+        record(tmp_path / "all.gif", frames).stat().st_size
+        < 1.2 * record(tmp_path / "one.gif", frames[:1]).stat().st_size
+    )
+
+
 def test_gif_holds_no_frames_in_memory(tmp_path):
     rng = np.random.default_rng(0)
     with video_writer(tmp_path / "a.gif", 25) as write:

@@ -3,6 +3,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from live.clips import HEIGHT, WIDTH, encode
 from vision.stimuli import peak, plain, texture, with_balls
 
 from attention_env.cli import main
@@ -59,6 +60,16 @@ def test_a_video_gives_an_overlay_and_a_gaze_that_follows():
     video = open_frames("clip-saliency.mp4")
     assert (video.count, video.fps) == (12, 10)
     assert np.abs(fixations()[:, 1:] - CENTRES).max() < 10
+
+
+@pytest.mark.parametrize("options", ["--out maps", "--out maps.gif --overlay", "--out maps.mp4 --overlay"])
+def test_wide_pixels_are_drawn_stretched_and_counted_as_stored(options):
+    encode("wide.mp4", [with_balls(plain(HEIGHT, WIDTH), [(100, 40)])] * 2, [0, 40], pixel_aspect=2)
+    assert run(f"wide.mp4 --scanpath path.csv {options}") is None
+    picture = next(iter(open_frames(options.split()[1])))
+    assert picture.shape[1] == 2 * WIDTH
+    assert np.linalg.norm(peak(picture.sum(axis=2)) - (200, 40)) < 15
+    assert np.linalg.norm(fixations()[0, 1:] - (100, 40)) < 5
 
 
 def test_folders_keep_their_names():
