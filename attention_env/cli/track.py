@@ -14,6 +14,7 @@ def command(
     video: Path | None = None,
     no_video: bool = False,
     truth: Path | None = None,
+    columns: str | None = None,
     cutoff: float | None = None,
     reach: float | None = None,
     overwrite: bool = False,
@@ -34,6 +35,8 @@ def command(
         Write the tracks alone, which is quicker.
     truth
         Score the tracks against this file, in pixels and in any of the trajectory formats.
+    columns
+        The truth's columns by name or position, such as frame=1,id=2,x=3,y=4, if they are not recognised.
     cutoff
         Pixels within which a track counts as a hit. By default, 4% of the frame's longer side.
     reach
@@ -48,16 +51,19 @@ def command(
 
     if video and no_video:
         raise InputError("Give either --video or --no-video, not both.")
+    if columns and not truth:
+        raise InputError("--columns describes the file of --truth. Give that too.")
     out, video, truth = (path and expanded(path) for path in (out, video, truth))
     frames = open_frames(source)
     out = out or Path(f"{frames.name}-tracks.txt")
     video = None if no_video else video or out.parent / f"{out.stem}.mp4"
     with frame_bar("tracking", frames.count) as advance:
-        outcome = track_frames(
+        result = track_frames(
             frames,
             out,
             video=video,
             truth=truth,
+            columns=columns,
             cutoff=cutoff,
             overwrite=overwrite,
             on_frame=advance,
@@ -66,9 +72,11 @@ def command(
         )
     for path in filter(None, (out, video)):
         print(f"Wrote {printable(str(path))}")
+    if result.scorer:
+        print(printable(result.scorer.truth.describe()))
     try:
-        for name, score in outcome.scorer.scores().items() if outcome.scorer else ():
+        for name, score in result.scorer.scores().items() if result.scorer else ():
             print(f"{name:13}{round(score, 3)}")
     finally:
-        if outcome.stopped:
-            raise InputError(outcome.stopped)
+        if result.stopped:
+            raise InputError(result.stopped)

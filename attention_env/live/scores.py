@@ -1,67 +1,173 @@
-"""Scoring tracks against ground truth, a frame at a time."""
+"""Tracks against ground truth: CLEAR MOT (Bernardin and Stiefelhagen 2008) as TrackEval counts it, and GOSPA."""
 
+from collections.abc import Iterator
+from itertools import pairwise
 from pathlib import Path
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
+from scipy.optimize import linear_sum_assignment
 
 from attention_env.common.errors import InputError
 from attention_env.live.answers import Track
 from attention_env.numerics.metrics import squared_gospa
 from attention_env.trajectories import read_trajectories
 
+Floats: TypeAlias = NDArray[np.float64]
+Ints: TypeAlias = NDArray[np.int64]
+
+# MOTChallenge's person on a vehicle, static person, distractor and reflection: to track one is neither right nor wrong.
+_DISTRACTOR_CLASSES = (2, 7, 8, 12)
+_CONTINUITY = 1000  # TrackEval's bonus for the last frame's match, which outweighs any gain in similarity
+_ROUNDING = 1e-6  # seconds
+_NO_ROWS = np.zeros(0, np.int64)
+
+
+class Objects(NamedTuple):
+    """The targets or the tracks of one frame."""
+
+    ids: Ints  # (n,)
+    centres: Floats  # (n, 2) pixels
+
 
 class TrackScorer:
-    """A track within `cutoff` pixels of a true centre is a hit, one to one. It scores the frames that truth spans."""
+    """Collects the tracks of each frame, and scores those of the frames that the truth labels.
 
-    def __init__(self, truth: Path, cutoff: float, fps: float | None = None) -> None:
-        self._truth = labels = read_trajectories(truth, fill_gaps=False)
-        self._path, self.cutoff = truth, cutoff
-        if labels.frame_step % 1 or labels.first_frame % 1:  # in seconds
-            if not fps:
-                raise InputError(f"{truth} counts in seconds, but the frames have no rate. Give it frame numbers.")
-            self._first, self._stride = 1 + labels.first_frame * fps, labels.frame_step * fps
-        else:
-            counts_from_0 = labels.layout == "sdd" or labels.first_frame == 0
-            self._first, self._stride = labels.first_frame + counts_from_0, labels.frame_step
-        self._positions = labels.position - (labels.layout == "mot")  # MOTChallenge counts pixels from 1
-        self._followers: dict[int, int] = {}  # each target's latest track
-        self.frames = self._targets = self._tracks = self._hits = self._switches = 0
-        self._gospa = self._hit_error = 0.0
+    A track can match a target whose centre is within `cutoff` pixels. `fps` is None if the frames have no times.
+    """
 
-    def add(self, number: int, tracks: list[Track]) -> None:
-        """Score the frame of this number, counted from 1."""
-        truth, step = self._truth, round((number - self._first) / self._stride)
-        if not (-0.5 <= self._first + step * self._stride - number < 0.5 and 0 <= step <= truth.frame[-1]):
-            return
-        rows = slice(*np.searchsorted(truth.frame, [step, step + 1]))
-        positions, estimates = self._positions[rows], np.reshape([(track.x, track.y) for track in tracks], (-1, 2))
-        gospa, partners = squared_gospa(positions, estimates, self.cutoff)
-        hit = partners >= 0
-        for target, partner in zip(truth.identity[rows][hit].tolist(), partners[hit].tolist(), strict=True):
-            self._switches += self._followers.get(target, tracks[partner].id) != tracks[partner].id
-            self._followers[target] = tracks[partner].id
-        self.frames += 1
-        self._targets += len(positions)
-        self._tracks += len(tracks)
-        self._hits += int(hit.sum())
-        self._gospa += gospa
-        self._hit_error += float(((positions[hit] - estimates[partners[hit]]) ** 2).sum())
+    def __init__(self, truth: Path, cutoff: float, fps: float | None = None, columns: str | None = None) -> None:
+        self.truth = read_trajectories(truth, columns=columns, fill_gaps=False)
+        if self.truth.seconds is not None and not fps:
+            raise InputError(
+                f"{truth} gives times, but the frames have no rate. Give the video, or name a column of frame "
+                "numbers with --columns frame=NAME."
+            )
+        self._path, self._cutoff = truth, cutoff
+        self._origin = 1 if self.truth.layout == "mot" else 0  # MOTChallenge counts pixels from 1
+        self._first_number = 0 if self.truth.layout == "sdd" or self.truth.first_frame == 0 else 1
+        self._tracks: list[Objects] = []
+        self._seconds: list[float] = []
+
+    def add(self, tracks: list[Track], seconds: float = 0.0) -> None:
+        """The tracks of the next frame, and its time since the first."""
+        ids = np.array([track.id for track in tracks], np.int64)
+        self._tracks.append(Objects(ids, np.reshape([(track.x, track.y) for track in tracks], (-1, 2))))
+        self._seconds.append(seconds)
 
     def scores(self) -> dict[str, float]:
         """`mse` is squared GOSPA for each true target, as in the environment. Both errors are in pixels²."""
-        if not self._targets:
+        frames = list(self.labelled_frames())
+        target_count = sum(len(targets.ids) for targets, _ in frames)
+        track_count = sum(len(tracks.ids) for _, tracks in frames)
+        if not target_count:
+            start = "frame 1" if self.truth.seconds is None else "time 0"
             raise InputError(
-                f"{self._path} labels none of the frames that were tracked. Its frame 1 must be the first."
+                f"{self._path} labels none of the frames that were tracked. Its {start} must be the first."
             )
-        missed, false = self._targets - self._hits, self._tracks - self._hits
+        matches, switches = _clear_mot(frames, self._cutoff)
+        missed, false = target_count - matches, track_count - matches
+        gospa, errors = _gospa(frames, self._cutoff)
         return {
-            "frames": self.frames,
-            "targets": self._targets,
+            "frames": len(frames),
+            "targets": target_count,
             "missed": missed,
             "false": false,
-            "switches": self._switches,
-            "mse": self._gospa / self._targets,
-            "mse of hits": self._hit_error / self._hits if self._hits else float("nan"),
-            "f1": 2 * self._hits / (self._targets + self._tracks),
-            "mota": 1 - (missed + false + self._switches) / self._targets,
+            "switches": switches,
+            "mse": gospa / target_count,
+            "mse of hits": float(np.mean(errors)) if errors else float("nan"),
+            "f1": 2 * len(errors) / (target_count + track_count),
+            "mota": 1 - (missed + false + switches) / target_count,
         }
+
+    def labelled_frames(self) -> Iterator[tuple[Objects, Objects]]:
+        """The targets and the tracks of each frame that is scored, less any tracks on distractors."""
+        truth, ignored = self.truth, self.truth.ignored
+        rows_of = self._rows_by_number() if truth.seconds is None else self._rows_by_time(truth.seconds)
+        ignored_of = {} if ignored is None else _grouped(ignored.frame - self._first_number)
+        for index, rows in sorted(rows_of.items()):
+            targets, tracks = Objects(truth.identity[rows], truth.position[rows] - self._origin), self._tracks[index]
+            if ignored is not None and index in ignored_of:
+                # Tracks are matched against every labelled object, so that a distractor takes none from a target.
+                others = ignored_of[index]
+                centres = np.vstack([ignored.position[others] - self._origin, targets.centres])
+                objects, partners = _match(centres, tracks.centres, self._cutoff)
+                distractors = np.flatnonzero(np.isin(ignored.class_id[others], _DISTRACTOR_CLASSES))
+                excused = partners[np.isin(objects, distractors)]
+                tracks = Objects(np.delete(tracks.ids, excused), np.delete(tracks.centres, excused, axis=0))
+            yield targets, tracks
+
+    def _rows_by_number(self) -> dict[int, Ints]:
+        """The truth's rows for each frame's index, from its first frame to its last, at its step."""
+        truth = self.truth
+        indices = np.rint(truth.first_frame + truth.frame * truth.frame_step - self._first_number).astype(np.int64)
+        labelled = np.unique(indices)
+        if truth.ignored is not None:
+            labelled = np.union1d(labelled, (truth.ignored.frame - self._first_number).astype(np.int64))
+        step = max(int(np.gcd.reduce(np.diff(labelled))), 1)
+        scored = range(labelled[0], labelled[-1] + 1, step)
+        rows_of = _grouped(indices)
+        return {index: rows_of.get(index, _NO_ROWS) for index in range(len(self._tracks)) if index in scored}
+
+    def _rows_by_time(self, seconds: Floats) -> dict[int, Ints]:
+        """The truth's rows for each frame's index: each target's nearest in time, if within half a usual frame."""
+        shown, ids = np.array(self._seconds), self.truth.identity
+        indices = np.searchsorted((shown[:-1] + shown[1:]) / 2, seconds)
+        offsets = np.abs(seconds - shown[indices])
+        near = np.flatnonzero(offsets <= np.ptp(shown) / max(len(shown) - 1, 1) / 2 + _ROUNDING)
+        near = near[offsets[near].argsort(kind="stable")]
+        kept = near[np.unique([indices[near], ids[near]], axis=1, return_index=True)[1]]
+        rows_of = {index: kept[rows] for index, rows in _grouped(indices[kept]).items()}
+
+        # A pause in the labels is an empty scene, unless a target is there both before it and after.
+        labelled = sorted(rows_of)
+        step = int(np.median(np.diff(labelled))) if len(labelled) > 1 else 1
+        for before, after in pairwise(labelled):
+            if not np.isin(ids[rows_of[before]], ids[rows_of[after]]).any():
+                rows_of |= dict.fromkeys(range(before + step, after - step // 2, step), _NO_ROWS)
+        return rows_of
+
+
+def _clear_mot(frames: list[tuple[Objects, Objects]], cutoff: float) -> tuple[int, int]:
+    """The numbers of matches and of identity switches."""
+    matches = switches = 0
+    latest: dict[int, int] = {}  # each target's track, however long ago they matched
+    previous: dict[int, int] = {}  # the matches of the last frame that had both targets and tracks
+    for targets, tracks in frames:
+        if not len(targets.ids) or not len(tracks.ids):
+            continue
+        continues = np.array([tracks.ids == previous.get(target) for target in targets.ids.tolist()])
+        found, partners = _match(targets.centres, tracks.centres, cutoff, _CONTINUITY * continues)
+        matches += len(found)
+        previous = dict(zip(targets.ids[found].tolist(), tracks.ids[partners].tolist(), strict=True))
+        switches += sum(latest.get(target, track) != track for target, track in previous.items())
+        latest |= previous
+    return matches, switches
+
+
+def _gospa(frames: list[tuple[Objects, Objects]], cutoff: float) -> tuple[float, list[float]]:
+    """The sum of squared GOSPA, and the squared distance of each of its pairs, which ignore identities."""
+    total, errors = 0.0, []
+    for targets, tracks in frames:
+        gospa, partners = squared_gospa(targets.centres, tracks.centres, cutoff)
+        hit = partners >= 0
+        total += gospa
+        errors += np.square(targets.centres[hit] - tracks.centres[partners[hit]]).sum(axis=1).tolist()
+    return total, errors
+
+
+def _match(targets: Floats, tracks: Floats, cutoff: float, bonus: Ints | int = 0) -> tuple[Ints, Ints]:
+    """The rows of the centres that pair off. Similarity falls from 1 to a half at the cutoff, as overlap would."""
+    distances = np.linalg.norm(targets[:, None] - tracks, axis=2)
+    gains = np.where(distances <= cutoff, 1 - distances / (2 * cutoff) + bonus, 0)
+    rows, columns = linear_sum_assignment(gains, maximize=True)
+    paired = gains[rows, columns] > 0
+    return rows[paired], columns[paired]
+
+
+def _grouped(indices: Ints | Floats) -> dict[int, Ints]:
+    """The places at which each index occurs."""
+    order = indices.argsort(kind="stable")
+    values, starts = np.unique(indices[order], return_index=True)
+    return dict(zip(map(int, values), np.split(order, starts)[1:], strict=True))

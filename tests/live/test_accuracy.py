@@ -36,7 +36,7 @@ def test_people_who_cross_vanish_and_return(tmp_path, policy):
     np.savetxt(tmp_path / "truth.csv", rows, "%g", ",", header="frame,id,x,y", comments="")
     tracker, scorer = Tracker(*FRAME, policy), TrackScorer(tmp_path / "truth.csv", 30)
     for step in range(STEPS):
-        scorer.add(step + 1, tracker.update(detect(centres[step, in_view[step]], tracker.look(), rng)))
+        scorer.add(tracker.update(detect(centres[step, in_view[step]], tracker.look(), rng)))
     scores = scorer.scores()
     assert scores["targets"] == 4472
     assert scores["missed"] < 1000  # 924 and 950; over 1,030 if being covered is no excuse

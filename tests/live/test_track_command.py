@@ -1,13 +1,13 @@
+from fractions import Fraction
+from pathlib import Path
+
 import av
 import cv2
 import numpy as np
 import pytest
-from live.clips import centres, clip
+from live.clips import HEIGHT, WIDTH, centres, clip, encode
 
-from attention_env import InputError
 from attention_env.cli import main
-from attention_env.live import Track
-from attention_env.live.scores import TrackScorer
 from attention_env.media import open_frames, write_image
 from attention_env.trajectories import read_trajectories
 
@@ -18,6 +18,10 @@ def track(*arguments):
     except SystemExit as end:
         return end.code or ""
     return ""
+
+
+def printed_scores(capsys):
+    return {line[:13].strip(): line[13:] for line in capsys.readouterr().out.splitlines()}
 
 
 @pytest.fixture
@@ -34,7 +38,7 @@ def test_tracks_video_and_scores(folder, tmp_path, capsys):
     ]
     np.savetxt("gt.txt", boxes, "%g", ",")
     assert not track(folder, "--truth", "gt.txt", "--policy", "confidence-decay")
-    scores = dict(line.rsplit(maxsplit=1) for line in capsys.readouterr().out.splitlines())
+    scores = printed_scores(capsys)
     assert [scores[key] for key in ("frames", "missed", "false", "switches", "f1")] == ["16", "0", "0", "0", "1.0"]
 
     written = read_trajectories("balls-tracks.txt", fill_gaps=False)
@@ -46,25 +50,28 @@ def test_tracks_video_and_scores(folder, tmp_path, capsys):
         assert (stream.codec_context.name, stream.pix_fmt, stream.frames) == ("h264", "yuv420p", 40)
 
 
-def test_scores_by_hand(tmp_path):
-    (truth := tmp_path / "truth.csv").write_text("frame,id,x,y\n0,a,10,10\n1,a,10,10\n2,a,10,10\n2,b,90,90\n")
-    scorer = TrackScorer(truth, 10)
-    for number, tracks in enumerate([[(1, 13, 14)], [(1, 50, 50)], [(2, 10, 10)], [(9, 0, 0)]], 1):
-        scorer.add(number, [Track(*start, *[0] * 8) for start in tracks])
-    counts = {"frames": 3, "targets": 4, "missed": 2, "false": 1, "switches": 1}
-    assert scorer.scores() == counts | {"mse": (25 + 3 * 50) / 4, "mse of hits": 12.5, "f1": 4 / 7, "mota": 0}
+@pytest.mark.parametrize("suffix", [".mp4", ".mkv"])
+def test_a_variable_rate_goes_by_the_timestamps(tmp_path, capsys, suffix):
+    steps, frames = [*range(30), *range(30, 60, 3)], list(clip())
+    video = encode(tmp_path / f"balls{suffix}", [frames[step] for step in steps], [40 * step for step in steps])
+    rows = [(ball, *centres(step)[ball], 0.04 * step) for step in range(24, 60) for ball in (0, 1)]
+    np.savetxt(truth := tmp_path / "truth.csv", rows, "%g", ",")
+    options = ("--columns", "id=1,x=2,y=3,time=4", "--cutoff", 3, "--out", tmp_path / "out.txt", "--no-video")
+    assert not track(video, "--truth", truth, *options)
+    scores = printed_scores(capsys)
+    assert (scores["frames"], scores["f1"]) == ("16", "1.0")
 
 
-@pytest.mark.parametrize("stride", [1, 5])
-def test_truth_in_seconds_meets_the_right_frames(tmp_path, stride):
-    rows = "".join(f"{index / 29.97:.3f},a,{index},0\n" for index in range(3, 90, stride))
-    (truth := tmp_path / "truth.csv").write_text("time,id,x,y\n" + rows)
-    scorer = TrackScorer(truth, 0.5, 29.97)
-    for index in range(100):
-        scorer.add(index + 1, [Track(1, index, *[0] * 9)])
-    assert (scorer.frames, scorer.scores()["f1"]) == (rows.count("a"), 1)
-    with pytest.raises(InputError, match="no rate"):
-        TrackScorer(truth, 0.5)
+@pytest.mark.parametrize("aspect", [Fraction(2), Fraction(1, 2)])
+def test_pixels_that_are_not_square_are_drawn_stretched_and_counted_as_stored(tmp_path, monkeypatch, aspect):
+    monkeypatch.chdir(tmp_path)
+    for name, pixels in (("square", 1), ("other", aspect)):
+        assert not track(encode(f"{name}.mp4", clip(30), range(0, 1200, 40), pixels), "--video", f"{name}.gif")
+    assert Path("other-tracks.txt").read_text() == Path("square-tracks.txt").read_text() != ""
+    *_, square = open_frames("square.gif")
+    *_, other = open_frames("other.gif")
+    assert other.shape[1] / other.shape[0] == pytest.approx(aspect * WIDTH / HEIGHT)
+    assert np.corrcoef(cv2.resize(other, (WIDTH, HEIGHT)).ravel(), square.ravel())[0, 1] > 0.9
 
 
 def test_nothing_is_replaced_unasked_and_an_input_never(folder, tmp_path):
@@ -104,6 +111,7 @@ def test_odd_and_blank_frames(tmp_path, shape, kind):
         (["--video", "out.avi"], "Cannot write a video"),
         (["--video", "out.mp4", "--no-video"], "not both"),
         (["--truth", "absent.txt"], "absent.txt"),
+        (["--columns", "frame=1"], "--truth"),
         (["--reach", "-3"], "reach = -3"),
     ],
 )
