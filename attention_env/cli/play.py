@@ -18,6 +18,8 @@ def command(
     action: Literal["target", "region", "both", "point"] | None = None,
     perception: Literal["analytic", "pixels"] | None = None,
     frames: int | None = None,
+    columns: str | None = None,
+    sample: bool = False,
     settings: Annotated[list[str] | None, Parameter(name="--set")] = None,
     record: Path | None = None,
     overwrite: bool = False,
@@ -44,6 +46,10 @@ def command(
         How targets are sensed, if not the scenario's own.
     frames
         The episode's length, if not the scenario's own.
+    columns
+        A trajectory file's columns by name or position, such as frame=1,id=2,x=3,y=4, if they are not recognised.
+    sample
+        Draw a stochastic policy's actions at random, not its likeliest. A seed always gives the same draws.
     settings
         Any scenario key as KEY=VALUE, such as periphery.enabled=false. May be repeated.
     record
@@ -73,6 +79,8 @@ def command(
         policies or "max-uncertainty",
         seed=seed,
         split=split,
+        columns=columns,
+        sample=sample,
         record=record,
         overwrite=overwrite,
         fps=fps,

@@ -19,8 +19,10 @@ _FOVEATE = partial(foveate, colour=True)
 class Playthrough:
     """One policy playing an episode, exactly as it does in a comparison. It keeps its last `kept` frames."""
 
-    def __init__(self, name: str, scenario: Scenario, policy: AgentLike, split: Split, kept: int = MEMORY) -> None:
-        self.name, self._agent, self._split = name, load_agent(policy, scenario), split
+    def __init__(
+        self, name: str, scenario: Scenario, policy: AgentLike, split: Split, kept: int = MEMORY, sample: bool = False
+    ) -> None:
+        self.name, self._agent, self._split = name, load_agent(policy, scenario, sample=sample), split
         self.played: deque[Snapshot] = deque(maxlen=kept)
 
     def begin(self, seed: int) -> None:

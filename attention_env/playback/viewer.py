@@ -41,6 +41,7 @@ def play(
     *,
     seed: int = 0,
     split: Split = "test",
+    sample: bool = False,
     record: str | os.PathLike[str] | None = None,
     overwrite: bool = False,
     fps: float | None = None,
@@ -52,7 +53,8 @@ def play(
 ) -> list[Card]:
     """Watch up to four policies on one episode in a window, or `record` them to a GIF, MP4 or WebM file.
 
-    The policy "human" is the mouse. `changes` are any keys of the scenario, such as `action` or `frames`.
+    The policy "human" is the mouse. With `sample`, policies draw their actions, as in `compare`.
+    `changes` are any keys of the scenario, such as `action` or `frames`.
     Returns the table of each game that a human played to its end. docs/viewer.md has the rest.
     """
     mouse = Mouse()
@@ -75,7 +77,7 @@ def play(
     fps = fps or min(_PLAYING_FPS if played else _WATCHING_FPS, task.frames / _SHORTEST_PLAYBACK)
     kept = MOST_FRAMES if record is None else MEMORY
     playthroughs = [
-        Playthrough(name, task.changed(action="point") if policy is mouse else task, policy, split, kept)
+        Playthrough(name, task.changed(action="point") if policy is mouse else task, policy, split, kept, sample)
         for name, policy in chosen.items()
     ]
     layers = ((GAME_LAYERS if played else USUAL_LAYERS) | set(show)) - set(hide)

@@ -32,6 +32,27 @@ def test_a_recording_holds_every_frame(tmp_path, suffix):
     assert np.abs(frames[-1].astype(int) - picture(playback.page(5), (500, 430))).mean() < 4
 
 
+def test_sampling_draws_actions_and_a_seed_repeats_them(tmp_path):
+    class Coin:
+        def predict(self, observation, state=None, episode_start=None, deterministic=True):
+            return [0 if deterministic else np.random.randint(3)], None  # noqa: NPY002
+
+    def recorded(policy, sample):
+        play(
+            "three-straight",
+            policy,
+            frames=8,
+            sample=sample,
+            record=tmp_path / "a.gif",
+            overwrite=True,
+            size=(320, 240),
+        )
+        return (tmp_path / "a.gif").read_bytes()
+
+    for policy in ("random", Coin()):
+        assert recorded(policy, True) == recorded(policy, True) != recorded(policy, False)
+
+
 def test_a_long_run_keeps_few_frames():
     playback = make_playback("one-straight", frames=500)
     assert playback.page(499).panes[0].recent[0].frame == 300

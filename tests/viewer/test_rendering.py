@@ -81,3 +81,10 @@ def test_rendering_prints_nothing_and_starts_no_sound():
     clean = {key: value for key, value in os.environ.items() if key not in (*HEADLESS, "PYGAME_HIDE_SUPPORT_PROMPT")}
     done = subprocess.run([sys.executable, "-c", code], env=clean, capture_output=True, text=True)
     assert (done.returncode, done.stdout) == (0, ""), done.stderr
+
+
+def test_pygame_over_pygame_ce_is_named_in_one_line():
+    code = "import pygame; del pygame.IS_CE; from attention_env.cli import main; main(['play'])"
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    (line,) = done.stderr.splitlines()
+    assert "pip install --force-reinstall pygame-ce" in line
