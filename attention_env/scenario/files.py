@@ -102,5 +102,5 @@ def _recorded(source: Any, reading: dict[str, Any]) -> Scenario:
 
 def _recording_name(path: Path) -> str:
     """Data sets give every sequence's file the same name, so the folder's says more."""
-    names = (path.stem, *(folder.name for folder in path.parents))
+    names = (Path(path.name.removesuffix(".gz")).stem, *(folder.name for folder in path.parents))
     return next((name for name in names if name and name not in ("gt", "annotations", "obsmat")), path.stem)

@@ -1,85 +1,70 @@
 """Finding the table in a text file: where it starts, what separates its cells, and whether it has a header."""
 
 import csv
+import gzip
 import io
 import re
-from dataclasses import dataclass, replace
-from itertools import islice, takewhile
+import zlib
+from collections.abc import Collection
+from dataclasses import replace
+from itertools import islice
 from pathlib import Path
+from statistics import median_high, mode
 
+import charset_normalizer
 import numpy as np
+import pandas as pd
 
 from attention_env.common.errors import InputError
-from attention_env.trajectories.limits import MAX_BYTES, MAX_CELLS, MAX_COLUMNS, MAX_ROWS, check_limit
-from attention_env.trajectories.names import RENAME, match_names, missing_roles, position_roles
-from attention_env.trajectories.table import NUMBER, SPREADSHEET_ERROR, Table, decimal_mark
+from attention_env.trajectories.columns import match_names, missing_roles
+from attention_env.trajectories.table import LIMITS, NUMBER, SPREADSHEET_ERROR, Table, check_limit, decimal_mark
 
+_FILES_IN_FOLDER = ("gt/gt.txt", "gt.txt", "annotations.txt", "obsmat.txt")
 _SEPARATORS = "\t;|, "  # commas and spaces come last, because they also occur inside cells
 _HEAD_LINES = 200
 _LONGEST_LINE = 20_000  # characters of a line that are looked at while finding the table
 _COMMENT = re.compile(rf"(?m)^[ \t]*(?!{SPREADSHEET_ERROR})(?:#|%|//).*")
 _COMMENT_AMONG_IDS = re.compile(r"(?m)^[ \t]*(?:#(?!\w)|%|//).*")  # where the id comes first, `#7` is a shirt number
-_NOT_FINITE = re.compile(r"[-+]?(nan|inf)", re.IGNORECASE)
-_EXPECTED = "Expected MOTChallenge, ETH/UCY or Stanford Drone rows, or a header such as frame,id,x,y."
+_NUMERIC = re.compile(rf"{NUMBER.pattern}|[-+]?(nan|inf)|[\d.,]+\d", re.IGNORECASE)
 
 
-@dataclass(frozen=True)
-class _Line:
-    offset: int  # characters before it
-    text: str
-
-    @property
-    def is_comment(self) -> bool:
-        return bool(_COMMENT.match(self.text))
-
-    def split(self, separator: str) -> list[str]:
-        text = self.text.replace("\t", " ").strip() if separator == " " else self.text
-        return [cell.strip() for cell in next(csv.reader([text], delimiter=separator, skipinitialspace=True))]
-
-
-def read_table(path: Path, *, by_position: bool) -> Table:
-    """Read a file's cells. If columns are to be taken `by_position`, a header with unknown names is just a title."""
-    import pandas as pd
-
-    source, text = str(path), _read_text(path)
+def read_table(path: Path, headings: Collection[str], *, dots_group: bool = False) -> Table:
+    """Read a file's cells. `headings` that the user has named help to find the header."""
+    source, text = _read_text(path)
     lines = text.count("\n") + (not text.endswith("\n"))
-    check_limit(source, lines, MAX_ROWS, "lines")
-    head = [
-        _Line(match.start(), match[0][:_LONGEST_LINE])
-        for match in islice(re.finditer(r'(?m)^(?![ \t,;|"]*$).+', text), _HEAD_LINES)
-    ]
-    separator, header, rows = _find_header(head) or _find_rows(source, head, by_position)
-    id_column = match_names(header)["id"][0] if header else None
-    comment = _COMMENT_AMONG_IDS if id_column == 0 else _COMMENT
-    rows = [line for line in rows if not comment.match(line.text)]
-    while header and rows and _is_subheading(rows[0].split(separator), header):
-        rows = rows[1:]
+    check_limit(source, lines, "rows")
+    head = list(islice(re.finditer(r'(?m)^(?![ \t,;|"]*$).+', text), _HEAD_LINES))
+    separator, header, start = _find_table([line[0] for line in head], headings)
+    named = match_names(header or [])
+    comment = _COMMENT_AMONG_IDS if named.get("id", [])[:1] == [0] else _COMMENT
+    rows = [line for line in head[start:] if not comment.match(line[0])]
     if not rows:
-        raise InputError(f"{source} has a header and no rows. Add a row for each person in each frame.")
-
-    sample = [line.split(separator) for line in rows]
-    first_line = text.count("\n", 0, rows[0].offset) + 1
-    if header and len(sample[0]) == len(header) + 1 and separator == " " and rows[0].text.startswith('"'):
+        raise InputError(f"{source} holds no rows of numbers. Give it a row of frame,id,x,y for each target and frame.")
+    offset, sample = rows[0].start(), [_split(line[0], separator) for line in rows]
+    first_line = text.count("\n", 0, offset) + 1
+    if header and len(sample[0]) == len(header) + 1 and separator == " " and text[offset] == '"':
         header = ["", *header]  # R leaves its column of row names unnamed
-        id_column = match_names(header)["id"][0]
-    width = len(header) if header else _filled_width(sample[0])
+        named = match_names(header)
+    width = (
+        len(header) if header else median_high(max(i for i, cell in enumerate(["-", *row]) if cell) for row in sample)
+    )
     padded = max(width, *map(len, sample))
-    check_limit(source, padded, MAX_COLUMNS, "columns", "Give each person in each frame a row of their own.")
-    check_limit(source, padded * lines, MAX_CELLS, "cells", "Delete the columns that are not needed.")
-    decimal = _sample_decimal(sample, header, separator)
-
+    check_limit(source, padded, "columns", "Give each target in each frame a row of its own.")
+    check_limit(source, padded * lines, "cells", "Delete the columns that are not needed.")
+    measured = range(padded) if missing_roles(named) else [named[role][0] for role in named if role != "id"]
+    decimal = _sample_decimal([row[i] for row in sample for i in measured if i < len(row)], separator)
     # Ids are read as text: as floats, long ones would lose their last digits.
-    long_columns = [column for column, cell in enumerate(sample[0][:2]) if cell.isdigit() and len(cell) > 15]
+    as_text = named.get("id", [])[:1] + [i for i, cell in enumerate(sample[0]) if cell.isdigit() and len(cell) > 15]
 
-    text = text[rows[0].offset :]
+    text = text[offset:]
     body = io.BytesIO((comment.sub("", text) if any(mark in text for mark in "#%/") else text).encode())
-    del text  # the parser needs the memory
+    del text, head, rows  # the parser needs the memory
     try:
         cells = pd.read_csv(
             body,
             sep=r"\s+" if separator == " " else separator,
             names=range(padded),
-            dtype=dict.fromkeys(long_columns if id_column is None else [id_column], "category"),
+            dtype=str if dots_group else dict.fromkeys(as_text, "category"),
             decimal="," if decimal == "," and separator != "," else ".",
             skipinitialspace=True,
             skip_blank_lines=False,  # keeps rows in step with line numbers
@@ -91,122 +76,85 @@ def read_table(path: Path, *, by_position: bool) -> Table:
         cause = re.sub(r"(?<=line )\d+", lambda n: str(int(n[0]) + first_line - 1), str(error).split("error: ")[-1])
         raise InputError(f"{source}: {cause.strip()}. Give every row the same cells, and close every quote.") from None
     cells.index = pd.RangeIndex(first_line, first_line + len(cells))
-    table = Table(source, cells, header and header + [""] * (padded - width), decimal)
-    if first_line + len(cells) <= lines:
-        _check_quotes(table, separator, width)
-    return _whole_rows(table, width, may_shift=separator == " " or not header)
-
-
-def _is_subheading(cells: list[str], header: list[str]) -> bool:
-    """Units or longer names, under the header. A row with no numbers that leaves its position empty is damaged."""
-    found = match_names(header)
-    position = found[position_roles(found)[0]][0]
-    has_number = any(re.search(r"\b\d", cell) or _NOT_FINITE.fullmatch(cell) for cell in cells)
-    return not has_number and cells[position : position + 1] != [""]
-
-
-def _check_quotes(table: Table, separator: str, width: int) -> None:
-    """A quoted note may span lines, but one that holds whole rows began with a stray quote."""
-    row_inside = rf"\n(?:[^\n{separator}]*[{separator}]){{{width - 1}}}"
-    for column, dtype in enumerate(table.cells.dtypes):
-        if dtype.kind == "O":
-            swallows = table.cells[column].astype(str).str.contains(row_inside, na=False).to_numpy()
+    table = Table(source, cells, header and header + [""] * (padded - width), "," if dots_group else decimal)
+    if first_line + len(cells) <= lines:  # a quoted note may span lines, but one that holds whole rows is left open
+        row_inside = rf"\n(?:[^\n{separator}]*[{separator}]){{{width - 1}}}"
+        for column in cells.select_dtypes(exclude="number").columns.astype(int):
+            swallows = cells[column].astype(str).str.contains(row_inside, na=False).to_numpy()
             table.refuse(swallows, column, "runs on over the next rows. Close its quote.")
+    return _whole_rows(table, max(width, 1), separator)
 
 
-def _whole_rows(table: Table, width: int, *, may_shift: bool) -> Table:
-    """Drop blank rows and padding. Refuse long rows, and short ones where a missing cell `may_shift` the others."""
-    filled = table.cells.notna().to_numpy()
-    is_row = np.asarray(filled.any(axis=1))
-    for column in range(width, filled.shape[1]):
-        fix = "Look for a stray separator, or a column with no heading."
-        table.refuse(filled[:, column], column, f"is beyond the table's {width} columns. {fix}")
-    if may_shift:
-        short = is_row & ~filled[:, width - 1]
-        table.refuse(short, width - 1, f"ends a row that needs {width} values. Complete the row, or delete it.")
-    return replace(table, cells=table.cells.iloc[:, :width], header=table.header and table.header[:width]).where(is_row)
-
-
-def _read_text(path: Path) -> str:
+def _read_text(path: Path) -> tuple[str, str]:
+    """The file's name and its text. A data set's folder stands for the file of labels in it."""
     try:
-        check_limit(str(path), path.stat().st_size, MAX_BYTES, "bytes")
-        text = path.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError:
-        raise InputError(f"{path} is not UTF-8 text. Save it as CSV in UTF-8.") from None
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
-    if "\0" in text:  # the parser would silently cut a cell short there
-        raise InputError(f"{path} holds NUL characters, so it is damaged or not UTF-8 text. Save it as CSV in UTF-8.")
-    return text
+        path = next((path / name for name in _FILES_IN_FOLDER if (path / name).is_file()), path)
+        if path.is_dir():
+            raise InputError(f"The folder {path} holds none of {', '.join(_FILES_IN_FOLDER)}. Name the file to read.")
+        check_limit(str(path), path.stat().st_size, "bytes")
+        with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
+            data = file.read(LIMITS["bytes"] + 1)
+    except (OSError, EOFError, zlib.error) as error:
+        raise InputError(f"Cannot read {path}: {getattr(error, 'strerror', None) or error}.") from None
+    check_limit(str(path), len(data), "bytes", "It holds at least that much once unpacked. Use a part of it.")
+    decoded = charset_normalizer.from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
+    if decoded is None or "\0" in (text := str(decoded)):  # the parser would silently cut a cell short at a NUL
+        raise InputError(f"{path} is damaged, or is not text. Save it as CSV in UTF-8.")
+    return str(path), text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
 
-def _sample_decimal(sample: list[list[str]], header: list[str] | None, separator: str) -> str | None:
-    """The decimal mark of the first rows. Ids and unused columns have no say."""
-    if header:
-        used = [columns[0] for role, columns in match_names(header).items() if role != "id"]
-        sample = [[row[column] for column in used if column < len(row)] for row in sample]
-    cells = [cell for row in sample for cell in row]
+def _split(line: str, separator: str) -> list[str]:
+    line = line.replace("\t", " ").strip() if separator == " " else line
+    cells = next(csv.reader([line[:_LONGEST_LINE]], delimiter=separator, skipinitialspace=True))
+    return [cell.strip() for cell in cells]
+
+
+def _count_numbers(line: str, separator: str) -> int:
+    return sum(bool(_NUMERIC.fullmatch(cell)) for cell in _split(line, separator))
+
+
+def _find_table(head: list[str], headings: Collection[str]) -> tuple[str, list[str] | None, int]:
+    """The separator, the header and the index of the first row. The last lines show what a row is like."""
+    last = [line for line in head if not _COMMENT_AMONG_IDS.match(line)][-20:] or [""]
+    separator = max(_SEPARATORS, key=lambda mark: sum(_count_numbers(line, mark) for line in last))
+    width = mode(len(_split(line, separator)) for line in reversed(last))
+    usual = max(2, median_high(_count_numbers(line, separator) for line in last))
+    headers, start = [], len(head)
+    for index, line in enumerate(head):
+        is_comment, numbers = bool(_COMMENT.match(line)), _count_numbers(line, separator)
+        if not is_comment and numbers >= 0.8 * usual:
+            start = index
+            break
+        # Units are dropped first, or spaces would make a column of the `(m)` in `x (m)`.
+        bare = re.sub(r"(?i)^\s*(#+|%+|//)( *columns:)?", "", line)
+        mark = next((mark for mark in (separator, *_SEPARATORS) if mark in bare.strip()), separator)
+        names = _split(re.sub(r" [(\[][\w/]*[)\]]", "", bare) if mark == " " else bare, mark)
+        roles, is_prose = match_names(names[: LIMITS["columns"]]), is_comment or mark == " "
+        is_known = not missing_roles(roles) or any(name.casefold() in map(str.casefold, names) for name in headings)
+        fits = len(names) == width and not numbers and not is_comment and (len(roles) >= 2 or not is_prose)
+        if fits or (is_known and (len(names) <= width or not is_prose)):
+            headers.append(((is_known, not is_comment, min(sum(map(bool, names)), width), -index), names))
+    (*_, place), header = max(headers, default=((1,), None))
+    # Above the first whole row may be damaged ones, which must not pass for titles or for rows of units.
+    is_row = re.compile(
+        r"(?<![\w^-])\d|\bnan\b" if header else rf"^\s*[\d.]+[{separator}]+([\d{separator}]|nan)"
+    ).search
+    return separator, header, next((i for i in range(1 - place, start) if is_row(head[i])), start)
+
+
+def _sample_decimal(cells: list[str], separator: str) -> str | None:
     by_convention = separator == ";" and any("," in cell and NUMBER.fullmatch(cell) for cell in cells)
     return decimal_mark(cells) or ("," if by_convention else None)
 
 
-def _filled_width(cells: list[str]) -> int:
-    return max((column + 1 for column, cell in enumerate(cells) if cell), default=0)
-
-
-def _find_header(head: list[_Line]) -> tuple[str, list[str], list[_Line]] | None:
-    """The separator, the names and the lines below them. A comment serves only if no other line does."""
-    for index, line in sorted(enumerate(_above_numbers(head)), key=lambda item: item[1].is_comment):
-        below = head[index + 1 :]
-        first_row = next((row for row in below if not row.is_comment), None)
-        # Units are dropped first, or spaces would make a column of the `(m)` in `x (m)`.
-        bare = _Line(0, re.sub(r"^\s*(#+|%+|//)( *columns:)?| [(\[][\w/]*[)\]]", "", line.text, flags=re.IGNORECASE))
-        for separator in _SEPARATORS:
-            names = bare.split(separator)
-            if len(names) > MAX_COLUMNS or missing_roles(match_names(names)):
-                continue
-            is_prose = line.is_comment or separator == " "
-            if first_row and is_prose and len(first_row.split(separator)) < len(names):
-                continue
-            return separator, names, below
-    return None
-
-
-def _row_separator(line: _Line) -> str | None:
-    """The separator that makes a line mostly numbers, if there is one."""
-    if not line.is_comment:
-        for separator in _SEPARATORS:
-            cells = [cell for cell in line.split(separator)[:100] if cell]
-            numbers = sum(bool(NUMBER.fullmatch(cell)) for cell in cells)
-            if numbers >= max(3, 0.7 * len(cells)) and not any(cell.endswith(",") for cell in cells):
-                return separator
-    return None
-
-
-def _above_numbers(head: list[_Line]) -> list[_Line]:
-    return list(takewhile(lambda line: not _row_separator(line), head))
-
-
-def _find_rows(source: str, head: list[_Line], by_position: bool) -> tuple[str, None, list[_Line]]:
-    """The separator and the lines of a table with no header, below any title."""
-    start = len(_above_numbers(head))
-    separator = _row_separator(head[start]) if start < len(head) else None
-    width = _filled_width(head[start].split(separator)) if separator else 0
-    for index, line in enumerate(head[:start]):
-        if line.is_comment:
-            continue
-        for mark in separator or _SEPARATORS:
-            cells = [cell for cell in line.split(mark)[:100] if cell]
-            is_number = [bool(NUMBER.fullmatch(cell) or _NOT_FINITE.fullmatch(cell)) for cell in cells]
-            if separator and sum(is_number) >= 2 and (is_number[0] or len(cells) == width):
-                return separator, None, head[index:]  # a damaged row, not a title: it is reported as any other
-            roles = match_names(cells)
-            if not by_position and (len(roles) >= 2 or (mark != " " and len(cells) == width > 0)):
-                missing = missing_roles(roles)
-                problem = f"has no column for {missing}" if missing else "has more names than the rows have values"
-                raise InputError(f"{source}: the header {line.text[:200]!r} {problem}. {RENAME}")
-    if separator is None:
-        raise InputError(f"{source} holds no trajectories. {_EXPECTED}")
-    if not by_position and head[start].split(separator) == [str(column) for column in range(width)]:
-        raise InputError(f"{source}: {head[start].text[:200]!r} may be a row or a header. {RENAME} Or set the layout.")
-    return separator, None, head[start:]
+def _whole_rows(table: Table, width: int, separator: str) -> Table:
+    """Drop blank rows and padding. Refuse long rows, and short ones where a missing cell may have moved the others."""
+    filled = table.cells.notna().to_numpy()
+    is_row = np.asarray(filled.any(axis=1))
+    for column in range(width, table.width):
+        fix = "Look for a stray separator, or a column with no heading."
+        table.refuse(filled[:, column], column, f"is beyond the table's {width} columns. {fix}")
+    if separator == " " or not table.header:
+        short = (is_row if separator == " " else filled[:, width - 2]) & ~filled[:, width - 1]
+        table.refuse(short, width - 1, f"ends a row that needs {width} values. Complete the row, or delete it.")
+    return replace(table, cells=table.cells.iloc[:, :width], header=table.header and table.header[:width]).where(is_row)

@@ -7,11 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from attention_env.trajectories.table import Flags, Floats, Ints
+from attention_env.trajectories.table import Flags, Floats, Ints, check_limit
 
 LONGEST_FILLED_GAP = 10  # missing steps
 _JITTER = 0.4  # of a step: how far a time may lie from its tick
 _ROUNDING = 1e-4  # of a step: what floating point may add to a time
+_SAMPLE_ROWS = 20_000
 
 
 class Clock(NamedTuple):
@@ -29,6 +30,29 @@ def typical_step(elapsed: Floats, same_track: Flags) -> float:
         single = intervals[np.abs(intervals - step) < (0.5 - _ROUNDING) * step]
         step = float(single.mean()) if len(single) else step
     return step
+
+
+def long_gaps(elapsed: Floats, track: Ints, step: float) -> Flags:
+    """(n - 1,) which intervals are too long to fill. A track that reports seldom is judged by its own intervals."""
+    intervals, longest = np.diff(elapsed), LONGEST_FILLED_GAP + 1.5
+    is_long = intervals >= longest * step
+    gaps = np.flatnonzero(is_long)
+    nearby = np.pad(np.where(np.diff(track) == 0, intervals, 0), 2)[gaps[:, None] + np.arange(5)]
+    is_long[gaps] = intervals[gaps] >= longest * np.median(nearby, axis=1)
+    return is_long
+
+
+def rounded_clock(elapsed: Floats, position: Floats, run: Ints, unit: float) -> Clock | None:
+    """60 Hz to two decimals has intervals of one `unit` and of two. Both are a step if targets move as far in each."""
+    intervals = np.where(np.diff(run[:_SAMPLE_ROWS]) == 0, np.diff(elapsed[:_SAMPLE_ROWS]) / unit, 0)
+    moves = np.hypot(*np.diff(position[:_SAMPLE_ROWS], axis=0).T)
+    short, long = (moves[np.abs(intervals - units) < 0.01] for units in (1, 2))
+    if min(len(short), len(long)) < max(3, 0.1 * len(moves)) or np.median(long) >= 1.3 * np.median(short):
+        return None
+    times, index = np.unique(elapsed, return_inverse=True)
+    is_single = np.diff(times) < 2.5 * unit
+    counts = np.where(is_single, 1, np.rint(np.diff(times) / np.diff(times)[is_single].mean()))
+    return Clock(np.append(0, counts.cumsum())[index], _tidy(times[-1] / counts.sum()))
 
 
 def exact_clock(elapsed: Floats) -> Clock | None:
@@ -87,23 +111,19 @@ def _clock_per_run(elapsed: Floats, run: Ints, step: float) -> Clock | None:
     return Clock(count + np.floor(phase - phase[first] - count[first] + 0.51), step)
 
 
-def run_spans(tick: Floats, run: Ints) -> tuple[Ints, Ints]:
-    """The first whole step of each run, and how many it covers. A run between two ticks takes the nearer."""
+def interpolate(source: str, tick: Floats, run: Ints, values: Floats) -> tuple[Ints, Ints, Floats]:
+    """The frame, run and values of a row at every step of every run. A run between two ticks takes the nearer."""
     starts = np.flatnonzero(np.diff(run, prepend=-1))
     begin, end = tick[starts], np.maximum.reduceat(tick, starts)
-    length = np.floor(end) - np.ceil(begin) + 1
-    first = np.where(length > 0, np.ceil(begin), np.rint(begin))
-    return first.astype(np.int64), np.maximum(length, 1).astype(np.int64)
-
-
-def interpolate(tick: Floats, run: Ints, values: Floats, first: Ints, length: Ints) -> tuple[Ints, Ints, Floats]:
-    """The frame, run and values of a row at every step of every run."""
+    covered = np.floor(end) - np.ceil(begin) + 1
+    first = np.where(covered > 0, np.ceil(begin), np.rint(begin)).astype(np.int64)
+    length = np.maximum(covered, 1).astype(np.int64)
+    check_limit(source, length.sum(), "rows", "That is with its gaps filled. Use a part of the recording.")
     new_run = np.repeat(np.arange(len(first)), length)
     before = length.cumsum() - length
     frame = np.arange(len(new_run)) + (first - before)[new_run]
     # Laid end to end and well apart on one axis, all runs are interpolated in one call.
     shift = before - first + 4 * np.arange(len(first))
     known = tick + shift[run]
-    starts = np.flatnonzero(np.diff(run, prepend=-1))
-    wanted = np.clip(frame + shift[new_run], known[starts][new_run], np.maximum.reduceat(known, starts)[new_run])
+    wanted = np.clip(frame + shift[new_run], (begin + shift)[new_run], (end + shift)[new_run])
     return frame, new_run, np.column_stack([np.interp(wanted, known, column) for column in values.T])

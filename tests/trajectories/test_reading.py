@@ -84,7 +84,11 @@ SAVED = {
     "commented header": "# id frame x y\n" + lines("{i} {f} {x} {y}"),
     "blank rows and comments": HEADER + CLEAN.replace("\n", "\n\n,,,\n  \n# a, b, c, d, e\n"),
     "index column": ",frame,id,x,y\n" + lines("{n},{f},{i},{x},{y}"),
-    "index column, no header": lines("{n},{f},{i},{x},{y}"),
+    "Windows-1252": ("frame,id,x (µm),y (µm)\n" + lines("{f},Zoë {i},{x},{y}")).encode("cp1252"),
+    "UTF-16": (HEADER + CLEAN).replace(",", "\t").replace("\n", "\r\n").encode("utf-16"),
+    "a header with spaces over rows with tabs": "# id frame x/cm y/cm z/cm\n" + lines("{i}\t{f}\t{x}\t{y}\t170"),
+    "empty positions": HEADER + CLEAN + "6,0,,\n6,1,NaN,NaN\n6,2,5,NA\n",
+    "empty positions, no header": "0,7,,\n" + CLEAN + "6,0,,\n",
     "index column named id": "id,frame,track_id,x,y\n" + lines("{n},{f},{i},{x},{y}"),
     "R's row names": '"frame" "id" "x" "y"\n' + lines('"{n}" {f} {i} {x} {y}'),
     "trailing separators": HEADER + lines("{f},{i},{x},{y},"),
@@ -163,14 +167,14 @@ def test_data_frames():
     for form in (table, dated, pd.DataFrame(ROWS), *forms):
         assert_rows(read_trajectories(form))
     pd.testing.assert_frame_equal(table, untouched)
-    with pytest.raises(InputError, match="row 2, column 'X': an empty cell"):
-        read_trajectories(table.assign(X=table["X"].mask(table.index == 2)))
+    with pytest.raises(InputError, match="row 2, column 'ID': an empty cell"):
+        read_trajectories(table.assign(ID=table["ID"].mask(table.index == 2)))
 
 
 def test_folders_and_missing_files(tmp_path):
     with pytest.raises(InputError, match=r"holds none of gt/gt\.txt"):
         read_trajectories(tmp_path)
-    with pytest.raises(InputError, match="no file at"):
+    with pytest.raises(InputError, match="Cannot read"):
         read_trajectories(tmp_path / "absent.txt")
     (tmp_path / "gt").mkdir()
     (tmp_path / "gt" / "gt.txt").write_text(lines("{f},{i},{x0},{y0},4,6,1,1,1"))
@@ -184,18 +188,18 @@ def test_an_unclear_layout_can_be_forced(read):
     assert_rows(read(text, "mot"))
     assert_rows(read("a,b,c,d\n" + CLEAN, "eth-ucy"))
     with pytest.raises(InputError, match="Unknown trajectory layout"):
-        read(text, "kitti")
+        read(text, "waymo")
 
 
 REFUSED = {
-    "line 4, column 'x': an empty cell": HEADER + "0,1,1,1\n\n1,1,,1\n",
+    "line 4, column 'frame': an empty cell": HEADER + "0,1,1,1\n\n,1,1,1\n",
     "line 3, column 'y': 'inf'": HEADER + "0,1,1,1\n1,1,1,inf\n",
-    "line 4, column 'x': 'NaN'": "Title\n" + HEADER + "0,1,1,1\n1,1,NaN,1\n",
+    "line 4, column 'x': 'far'": "Title\n" + HEADER + "0,1,1,1\n1,1,far,1\n",
     "line 2, column 'id': an empty cell": HEADER + "0,,1,1\n",
     "line 1, column 3: 'oops'": "0 1 oops nan\n1 1 2 2\n",
-    "line 1, column 3: an empty cell": "0,1,,1\n1,1,2,2\n",
+    "line 1, column 2: an empty cell": "0,,,1\n1,1,2,2\n",
     "line 1, column 2: 'nan'": "0 nan nan nan\n1 1 2 2\n",
-    "line 2, column 'frame': an empty cell": "name,frame,x,y\nann,,,\nann,1,1,1\n",
+    "line 2, column 'frame': an empty cell": "name,frame,x,y\nann,,2,\nann,1,1,1\n",
     "line 3.*the day or the month first": "time,id,x,y\n01/02/2024 23:59:59,1,1,1\n02/02/2024 00:00:00,1,1,1\n",
     "line 2.*noon' is not a time": "time,id,x,y\n31/01/2024 12:00 noon,1,1,1\n",
     "line 3, column 'speed'.*needs 5 values": "frame id x y speed\n0 1 1 1 1\n1 1 1 1\n",
@@ -204,25 +208,24 @@ REFUSED = {
     "'2.5' is among numbers": "frame;id;x;y\n0;1;1,5;1\n1;1;2.5;1\n",
     "line 2.*beyond the table's 4 columns": HEADER + "0,1,1,5,2,5\n",
     "in line 303": "Title\n" + HEADER + "0,1,1,1\n" * 300 + "0,1,1,5,2,5\n",
-    "no column for x and y": "id,frame,east,north\n" + CLEAN,
+    "no known column for x and y": "id,frame,east,north\n" + CLEAN,
     "both 'x' and 'X'": "frame,id,x,y,X\n0,1,1,1,2\n",
-    "row numbers or frames": lines("{n},{f},{i},{x0},{y0},4,6,1,1,1"),
     "may be a row or a header": "0,1,2,3\n" + CLEAN,
     "line 3, column 'frame': '#DIV/0!'": HEADER + "0,1,1,1\n#DIV/0!,1,1,1\n",
     "'#REF!' is not an id": HEADER + "0,a,1,1\n1,#REF!,1,1\n",
     "'about 1' stands alone": HEADER + "0,1,1,1\n1,about 1,1,1\n",
     "line 3, column 'flag': an empty cell": "frame,id,x,y,w,h,flag\n0,1,1,1,1,1,1\n1,1,1,1,1,1,\n",
-    "more names than": "frame id x y walking speed\n0 1 1 1 1\n",
+    "5 columns and no header": "frame id x y walking speed\n0 1 1 1 1\n",
     "line 2, column 'note'.*Close its quote": 'frame,id,x,y,note\n0,1,1,1,"a\n1,1,2,2,b\n2,1,3,3,"c\n',
-    "belongs to no track": "1,-1,0,0,4,6,0.9,-1,-1,-1\n",
+    "belong to no track": "1,-1,0,0,4,6,0.9,-1,-1,-1\n",
     "negative size": "1,1,0,0,-4,6,1,1,1\n",
     "no row with a target": '0 0 0 1 1 6 1 0 0 "Biker"\n',
     "no rows": HEADER,
-    "holds no trajectories": "",
-    "not UTF-8": (HEADER + CLEAN).encode("utf-16"),
-    "NUL": HEADER + "0,1,1\x005,1\n",
+    "holds no rows of numbers": "",
+    "'95.0' is no latitude": "time,id,lat,lon\n0,1,95.0,5\n",
+    "is damaged": HEADER + "0,1,1\x005,1\n",
     "limit is 100,000,000": HEADER + "0,1,1,1\n1,1,1,1\n1e15,2,1,1\n",
-    "1,025 people at once": HEADER + "".join(f"0,{i},1,1\n" for i in range(1025)),
+    "1,025 targets at once": HEADER + "".join(f"0,{i},{i},1\n1,{i},{i},1\n" for i in range(1025)),
     "columns; the limit": HEADER + "0," * 2000,
 }
 
@@ -249,7 +252,11 @@ SEEDED = settings(
 
 @st.composite
 def damaged_files(draw):
-    text = draw(st.sampled_from([*SAVED.values(), lines("{f},{i},{x0},{y0},4,6,1,1,1")]))
+    text = draw(
+        st.sampled_from(
+            [*(text for text in SAVED.values() if isinstance(text, str)), lines("{f},{i},{x0},{y0},4,6,1,1,1")]
+        )
+    )
     for _ in range(draw(st.integers(1, 3))):
         at = draw(st.integers(0, len(text)))
         text = text[:at] + draw(st.sampled_from(ODD) | st.text(max_size=3)) + text[at + draw(st.integers(0, 8)) :]

@@ -4,7 +4,6 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from attention_env.common.errors import InputError
 from attention_env.trajectories import read_trajectories
 
 
@@ -58,7 +57,9 @@ STAMPS = {
 def test_uneven_times_give_the_same_tracks_as_frames(stamp, people, life, seed):
     rng = np.random.default_rng(seed)
     frame = (np.arange(people)[:, None] * (life // 3) + np.arange(life)).ravel()
-    table = pd.DataFrame({"time": frame, "id": np.arange(people).repeat(life), "x": rng.random(len(frame)), "y": 0})
+    table = pd.DataFrame(
+        {"time": frame, "id": np.arange(people).repeat(life), "x": frame + rng.random(len(frame)), "y": 0}
+    )
     table = table[rng.random(len(frame)) > 0.05]
     clean = read_trajectories(table)
     timed = read_trajectories(table.assign(time=STAMPS[stamp](table["time"].to_numpy(), rng)))
@@ -72,8 +73,45 @@ def test_irregular_times_are_resampled():
     tracks = walk(people)
     assert len(tracks.names) == 3
     np.testing.assert_allclose(tracks.position[:, 0], tracks.first_frame + tracks.frame * tracks.frame_step, atol=1e-3)
-    with pytest.raises(InputError, match="irregular times"):
-        walk(people, fill_gaps=False)
+    labelled = walk(people, fill_gaps=False)
+    assert labelled.frame.tolist() == list(range(300))
+    np.testing.assert_array_equal(labelled.seconds, labelled.position[:, 0])
+
+
+@pytest.mark.parametrize("rate", [60, 59.94, 75, 80])
+def test_times_rounded_to_more_than_half_a_step(rate):
+    frame = np.delete(np.arange(200), [70, 71, 72])
+    tracks = read_trajectories(pd.DataFrame({"time": np.round(frame / rate, 2), "id": 1, "x": frame, "y": 0}))
+    np.testing.assert_allclose(tracks.position[:, 0], np.arange(200))
+
+
+def test_dropped_rows_are_not_taken_for_rounding():
+    tracks = walk({"a": [t for t in range(99) if t % 4 != 3]})
+    assert tracks.position[:, 0].tolist() == list(range(99))
+
+
+def test_a_track_that_slows_its_reports_stays_whole():
+    tracks = walk({"moors": [*range(0, 600, 10), *range(600, 2000, 180)], "returns": [0, 10, 20, 900, 910]})
+    assert tracks.names == ("moors", "returns", "returns")
+
+
+@pytest.mark.parametrize(
+    ("heading", "times", "seconds"),
+    [
+        ("time", [1, 2, 3], [1, 2, 3]),
+        ("time_ms", [40, 80, 120], [0.04, 0.08, 0.12]),
+        ("Time (ms)", [40, 80, 120], [0.04, 0.08, 0.12]),
+        ("time", ["00:00:01", "00:00:02", "00:00:03"], [1, 2, 3]),
+        ("time", [120058, 120059, 120100, 120101], [0, 1, 2, 3]),
+        ("time", [20240131235958, 20240131235959, 20240201000000, 20240201000001], [0, 1, 2, 3]),
+        ("time", list(range(0, 3000, 100)), list(range(0, 3000, 100))),
+    ],
+)
+def test_times_are_given_in_seconds(heading, times, seconds):
+    table = pd.DataFrame({heading: times, "id": 1, "x": range(len(times)), "y": 0})
+    for fill_gaps in (True, False):
+        assert read_trajectories(table, fill_gaps=fill_gaps).seconds == pytest.approx(seconds)
+    assert read_trajectories(table.assign(frame=range(len(times)))).seconds is None
 
 
 def test_one_row_off_the_grid_does_not_change_the_step():
