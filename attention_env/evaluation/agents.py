@@ -168,7 +168,8 @@ class Agent:
             nonlocal state
             frame = next(frames)
             observation = flattened(scenes.observation) if self.flattens else scenes.observation
-            options = {"episode_start": np.full(scenes.size, frame == 0), "deterministic": not self.sample}
+            starts = np.full(scenes.size, frame == 0)
+            options: dict[str, Any] = {"episode_start": starts, "deterministic": not self.sample}
             if takes_masks:
                 options["action_masks"] = scenes.action_masks()
             # Seeded frame by frame, because `play` steps several policies in turn.

@@ -7,7 +7,7 @@ import pytest
 from gymnasium.wrappers import FlattenObservation, FrameStackObservation, TimeLimit
 
 import attention_env
-from attention_env import InputError, Wrapped, compare, load_policy, load_scenario, score_episodes
+from attention_env import InputError, Wrapped, compare, load_policy, load_scenario, rollout, score_episodes
 from attention_env.evaluation import IncompleteError, episodes
 from attention_env.evaluation.statistics import RESAMPLES, bootstrap_means, interval
 from attention_env.policies import BASELINES
@@ -146,10 +146,53 @@ def test_wrapped_policies_meet_the_same_episodes():
     assert len({(row.mse, row.nees) for row in results}) == 1
 
 
+class Informed(Counting):
+    def __init__(self, spec):
+        self.slots = spec.slots
+
+
+@pytest.mark.parametrize("name", ["lookahead", "confidence-decay", "learned"])
+def test_a_policy_that_was_loaded_for_another_task_follows_this_one(name):
+    stale, task = load_policy(name, load_scenario("search", action="region")), load_scenario("plaza", frames=30)
+    results = compare(task, {"named": name, "stale": stale, "wrapped": Wrapped(stale, gym.Wrapper)}, episodes=2)
+    assert len({(row.mse, row.tuned) for row in results}) == 1
+    assert score_episodes(task, stale, 2, split="test").mse == results.rows[0].mse
+    assert np.array_equal(rollout(task, stale).actions, rollout(task, name).actions)
+
+
+@pytest.mark.parametrize("flat", [False, True])
+def test_a_model_that_was_trained_on_normalised_observations_is_given_them(flat):
+    sb3 = pytest.importorskip("stable_baselines3")
+    from stable_baselines3.common.vec_env import DummyVecEnv, VecNormalize
+
+    task, wrap = load_scenario("three-straight", frames=30), FlattenObservation if flat else gym.Wrapper
+    normaliser = VecNormalize(DummyVecEnv([lambda: wrap(make(task))]))
+    model = sb3.PPO("MlpPolicy" if flat else "MultiInputPolicy", normaliser, n_steps=64, n_epochs=1, seed=0).learn(64)
+
+    class Plain:
+        def __init__(self, prepare):
+            self.prepare = prepare
+
+        def predict(self, observation, **options):
+            return model.predict(self.prepare(observation), **options)
+
+    policies = {
+        "model": model,
+        "wrapped": Wrapped(model, wrap),
+        "by hand": Wrapped(Plain(lambda seen: normaliser.normalize_obs(seen)), wrap),
+        "raw": Wrapped(Plain(lambda seen: seen), wrap),
+    }
+    mse = {row.policy: row.mse for row in compare(task, policies, episodes=4)}
+    assert mse["model"] == mse["wrapped"] == mse["by hand"] != mse["raw"]
+    sampled = compare(task, model, episodes=4, sample=True).rows
+    assert sampled == compare(task, model, episodes=4, sample=True, jobs=2).rows
+    assert sampled[0].mse != mse["model"]
+
+
 @pytest.mark.parametrize(
     ("policy", "complaint"),
     [
-        (lambda: load_policy("alternating", load_scenario("three-straight", action="both")), "another scenario"),
+        (lambda: load_policy(Informed, load_scenario("three-straight", action="both")), "Informed"),
         (lambda: Wrapped(Counting(), lambda env: TimeLimit(env, 5)), "cuts episodes short"),
         (lambda: Reading(None, gym.spaces.Box(0, 1, (5,))), "Wrapped"),
         (lambda: lambda observation: 99, "Invalid action"),

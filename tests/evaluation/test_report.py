@@ -1,6 +1,7 @@
 import base64
 import csv
 import io
+import json
 import re
 import shlex
 from xml.etree import ElementTree
@@ -8,7 +9,8 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 
-from attention_env import InputError, Results, compare
+from attention_env import InputError, Results, compare, load_policy, load_scenario
+from attention_env.common import bundled
 from attention_env.evaluation.figures import FIGURES
 
 ODD = ["<img src=x onerror=alert(1)>", "=1+1", r"_$\oops{$ 注意", "[bold]\x1b[31m"]
@@ -79,6 +81,27 @@ def test_the_play_command_is_quoted_and_carries_the_changes(tmp_path):
     results = compare(path, "random", episodes=3, seed=10, split="train", periphery={"enabled": False})
     words = ["--seed", str(results.rows[0].worst_seed), "--split", "train", "--set", "periphery.enabled=false"]
     assert shlex.split(results.play_command(results.rows[0]))[2:] == [str(path), "--policy", "random", *words]
+
+
+def test_results_say_what_each_rule_ran_with(tmp_path, monkeypatch):
+    monkeypatch.setattr("attention_env.evaluation.figures.draw_all", lambda results: {})
+    (copy := tmp_path / "copy.toml").write_bytes((bundled.SCENARIOS / "occluders.toml").read_bytes())
+    (own := tmp_path / "own.toml").write_text("frames = 20\n[[targets]]\ncount = 3\nradius = 7.25\n")
+    (rule := tmp_path / "rule.toml").write_text('rule = "max-uncertainty"\n[settings]\nback_off = 3.5\n')
+    policies = {"decay": "confidence-decay", "mine": rule, "function": lambda seen: 0}
+    compare({"copy": copy, "own": own}, policies, episodes=2, out=tmp_path / "out")
+    results, saved = Results.load(tmp_path / "out"), json.loads((tmp_path / "out/results.json").read_text())
+
+    tuned = [results[scenario, policy].tuned for scenario in ("copy", "own") for policy in policies]
+    assert tuned == [True, False, None, False, False, None]
+    assert [results[scenario, "mine"].baseline_tuned for scenario in ("copy", "own")] == [True, False]
+    expected = load_policy("confidence-decay", load_scenario("occluders")).settings
+    assert type(expected)(**saved["settings"]["copy"]["decay"]["values"]) == expected
+    lines = [line.split() for line in repr(results).splitlines()]
+    assert [words[-1] for words in lines if words[1:2] == ["decay"]][:2] == ["tuned", "defaults"]
+    assert [words[-1] for words in lines if words[1:2] == ["mine"]][:2] == ["custom", "custom"]
+    page = (tmp_path / "out/report.html").read_text(encoding="utf-8")
+    assert all(part in page for part in ("It ran tuned", "It ran with defaults", "back_off=3.5", "radius = 7.25"))
 
 
 def test_the_play_command_samples_if_the_comparison_did():
