@@ -7,8 +7,6 @@ import sys
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-import tomli_w
-
 from attention_env.common.output import printable
 from attention_env.evaluation.scoreboard import ScenarioInfo, Scoreboard, assignments
 from attention_env.evaluation.statistics import RESAMPLES, Row, Summary
@@ -150,9 +148,20 @@ def _render(template: str, results: Scoreboard, **values: Any) -> str:
 
     loader = PackageLoader("attention_env.evaluation")
     pages = Environment(loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
-    pages.filters.update(number=number, printable=printable, toml=tomli_w.dumps, assignments=assignments)
+    pages.filters.update(number=number, printable=printable, assignments=assignments, settings_lines=_settings_lines)
     shared = {"results": results, "tables": all_tables(results), "footnotes": footnotes(results)}
     return pages.get_template(template).render(**shared, **values)
+
+
+def _settings_lines(keys: dict[str, Any]) -> str:
+    """As `--set` takes them, one to a line. A list of tables, such as the targets, is numbered."""
+    lines: dict[str, Any] = {}
+    for key, value in keys.items():
+        if isinstance(value, list) and all(isinstance(each, dict) for each in value):
+            lines |= {f"{key}[{index}]": table for index, table in enumerate(value)}
+        else:
+            lines[key] = value
+    return "\n".join(assignments(lines))
 
 
 def _print_columns(table: Table, columns: list[int], console: "Console") -> None:
