@@ -24,9 +24,9 @@ from attention_env.evaluation.references import Reference, greedy_actions
 from attention_env.observer.actions import action_space, store_actions
 from attention_env.observer.layout import flattened, observation_space
 from attention_env.policies import Policy, PolicyLike, load_policy
-from attention_env.policies.custom import FunctionPolicy, checked_answer
+from attention_env.policies.custom import checked_answer
 from attention_env.policies.protocol import Chooser
-from attention_env.scenario import Scenario, Spec, Split
+from attention_env.scenario import Scenario, Split
 
 Wrapper = Callable[[gym.Env[Any, Any]], gym.Env[Any, Any]]
 
@@ -184,8 +184,8 @@ def load_agent(source: AgentLike, scenario: Scenario, *, sample: bool = False) -
     if isinstance(source, Reference):
         return Agent(scenario, source)
     if isinstance(source, Wrapped):
-        return Agent(scenario, _load(source.policy, scenario), source.wrappers, source.image, sample=sample)
-    policy, spec = _load(source, scenario), scenario.spec
+        return Agent(scenario, load_policy(source.policy, scenario), source.wrappers, source.image, sample=sample)
+    policy, spec = load_policy(source, scenario), scenario.spec
     expected, given = getattr(policy, "observation_space", None), observation_space(spec)
     flattens = expected == spaces.flatten_space(given)
     if isinstance(expected, spaces.Space) and expected != given and not flattens:
@@ -197,16 +197,6 @@ def load_agent(source: AgentLike, scenario: Scenario, *, sample: bool = False) -
     if isinstance(actions, spaces.Space) and actions != action_space(spec):
         raise InputError(f"It was trained for the actions {actions}, but '{scenario.name}' has {action_space(spec)}.")
     return Agent(scenario, policy, flattens=flattens, sample=sample)
-
-
-def _load(source: PolicyLike, scenario: Scenario) -> Policy:
-    policy = load_policy(source.function if isinstance(source, FunctionPolicy) else source, scenario)
-    if isinstance(spec := getattr(policy, "spec", None), Spec) and spec != scenario.spec:
-        raise InputError(
-            f"It was loaded for another scenario than '{scenario.name}', or with other options. "
-            "Give its name, file or class instead, so that it is loaded for each scenario."
-        )
-    return policy
 
 
 @contextmanager

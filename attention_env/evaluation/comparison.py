@@ -182,9 +182,19 @@ class Trial:
             return None
         import joblib
 
-        recording = self.agent.scenario.recording
-        digest = joblib.hash((package_digest(), _versions(), recording and recording.trajectories, self), "sha1")
+        agent, recording = self.agent, self.agent.scenario.recording
+        world = agent.scenario, recording and recording.trajectories, self.seeds, self.split
+        options = agent.image, agent.sample, self.traced
+        digest = joblib.hash((package_digest(), _versions(), world, _policy_state(agent.policy), options), "sha1")
         return folder / "cells" / f"{digest}.npz"
+
+
+def _policy_state(policy: Any) -> Any:
+    """Without the records that kernels read: they only repeat its settings, and their padding bytes are arbitrary."""
+    if isinstance(policy, Reference):
+        return policy.value
+    state = policy.__getstate__()
+    return type(policy), {k: v for k, v in state.items() if not (isinstance(v, np.ndarray) and v.dtype.names)}
 
 
 def _rule_settings(policy: object) -> RuleSettings | None:

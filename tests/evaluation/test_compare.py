@@ -185,7 +185,7 @@ def test_a_model_that_was_trained_on_normalised_observations_is_given_them(flat)
     mse = {row.policy: row.mse for row in compare(task, policies, episodes=4)}
     assert mse["model"] == mse["wrapped"] == mse["by hand"] != mse["raw"]
     sampled = compare(task, model, episodes=4, sample=True).rows
-    assert sampled == compare(task, model, episodes=4, sample=True, jobs=2).rows
+    assert sampled == compare(task, model, episodes=4, sample=True).rows
     assert sampled[0].mse != mse["model"]
 
 

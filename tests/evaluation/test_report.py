@@ -101,7 +101,9 @@ def test_results_say_what_each_rule_ran_with(tmp_path, monkeypatch):
     assert [words[-1] for words in lines if words[1:2] == ["decay"]][:2] == ["tuned", "defaults"]
     assert [words[-1] for words in lines if words[1:2] == ["mine"]][:2] == ["custom", "custom"]
     page = (tmp_path / "out/report.html").read_text(encoding="utf-8")
-    assert all(part in page for part in ("It ran tuned", "It ran with defaults", "back_off=3.5", "targets[0].radius=7.25"))
+    assert all(
+        part in page for part in ("It ran tuned", "It ran with defaults", "back_off=3.5", "targets[0].radius=7.25")
+    )
 
 
 def test_the_play_command_samples_if_the_comparison_did():
