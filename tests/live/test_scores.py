@@ -74,9 +74,10 @@ def test_the_counts_are_trackevals(tmp_path, seed):
 
 
 STEADY = np.arange(200) / 29.97
+VARIABLE = np.append(0, np.random.default_rng(0).choice([1 / 60, 1 / 24, 1 / 10], 199).cumsum())
 
 
-@pytest.mark.parametrize("times", [STEADY])
+@pytest.mark.parametrize("times", [STEADY, VARIABLE], ids=["steady", "variable"])
 @pytest.mark.parametrize("step", [1, 5])
 def test_truth_in_seconds_meets_the_right_frames(tmp_path, times, step):
     rows = [(f"{times[index]:.3f}", "a", index, 0) for index in range(3, 90, step)]

@@ -53,6 +53,15 @@ def test_sampling_draws_actions_and_a_seed_repeats_them(tmp_path):
         assert recorded(policy, True) == recorded(policy, True) != recorded(policy, False)
 
 
+def test_the_command_takes_a_recordings_columns(tmp_path):
+    rows = [(10 * who + step, who, 3 * step, step) for who in range(3) for step in range(30)]
+    np.savetxt(source := tmp_path / "walk.csv", rows, "%g", ",", header="down,who,across,when", comments="")
+    options = f"--columns frame=when,id=who,x=across,y=down --split all --size 320 240 --record {tmp_path / 'a.mp4'}"
+    with pytest.raises(SystemExit, match=r"^0$"):
+        main(["play", str(source), *options.split()])
+    assert open_frames(tmp_path / "a.mp4").count == 30
+
+
 def test_a_long_run_keeps_few_frames():
     playback = make_playback("one-straight", frames=500)
     assert playback.page(499).panes[0].recent[0].frame == 300
