@@ -7,8 +7,6 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from attention_env.common.errors import InputError
-from attention_env.observer import layout
 from attention_env.observer.observation import Observation
 from attention_env.policies.features import LINKS, OWN_FEATURES, SHARED_FEATURES, Features, describe
 from attention_env.policies.hiding import hidden, kept_columns
@@ -57,13 +55,6 @@ class SetNetwork(nn.Module):
     def features(self, observation: Mapping[str, Any], grid: tuple[int, int], *, searches: bool = True) -> Features:
         """From arrays or tensors. No gradient flows to the observation."""
         arrays = {key: torch.as_tensor(observation[key]).numpy(force=True) for key in Observation._fields}
-        if arrays["mask"].ndim != 2 or min(grid) < 1:
-            raise InputError("The network takes a batched observation, and the grid's (columns, rows).")
-        scenes, slots = arrays["mask"].shape
-        rows = {"cells": (grid[0] * grid[1],), "gaze": (), "scenery": arrays["scenery"].shape[1:2], "tracks": (slots,)}
-        for key, columns in layout.COLUMNS.items():  # the kernel does not check bounds
-            if arrays[key].shape != (shape := (scenes, *rows[key], len(columns))):
-                raise InputError(f"'{key}' has shape {arrays[key].shape}, not {shape}. Is the grid really {grid}?")
         seen = Observation(*(np.ascontiguousarray(each, np.float32) for each in hidden(arrays, self._kept).values()))
         features = describe(seen._replace(mask=seen.mask.copy()), grid, self.shortlist * searches)
         return Features(*(torch.from_numpy(each).to(self.own.weight.device) for each in features))

@@ -144,7 +144,7 @@ class AttentionVecEnv(VecEnv):
         elif scenes:
             self.env.set_scenario(scenario, scenes=scenes)
         for scene in scenes:
-            self._scenarios[scene] = self.env.scenario
+            self._scenarios[scene] = self.env.scenario  # as the environment has adapted it
 
     def _reset(
         self, scenes: list[int], seeds: Sequence[int | None] | None = None, options: Sequence[dict[str, Any]] = ()
@@ -154,7 +154,11 @@ class AttentionVecEnv(VecEnv):
             self._apply_options({scene: options[scene] for scene in scenes if options[scene]})
         mask = np.zeros(self.num_envs, np.bool_)
         mask[scenes] = True
-        observation, _ = self.env.reset(seed=seeds, options={"reset_mask": mask})
+        observation, info = self.env.reset(seed=seeds, options={"reset_mask": mask})
+        if info and (seeds or self._full_infos):  # an automatic reset has no `seeds`, and is spared the time
+            infos = _by_scene(info)
+            for scene in scenes:
+                self.reset_infos[scene] = infos[scene]
         self._sums[:, mask], self._first_frames[mask] = 0, self._frame
         return self._transformed(observation)
 
@@ -162,7 +166,7 @@ class AttentionVecEnv(VecEnv):
         self, scenes: list[int], *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> list[Any]:
         observation = self._reset(scenes, [seed] * self.num_envs, [options or {}] * self.num_envs)
-        return [(each, {}) for each in _rows(observation, scenes)]
+        return list(zip(_rows(observation, scenes), [self.reset_infos[scene] for scene in scenes], strict=True))
 
     def _apply_options(self, by_scene: dict[int, dict[str, Any]]) -> None:
         """Scenes that are given one scenario get it together, so that they go on being stepped together."""

@@ -62,7 +62,7 @@ def jobs_of(height: int, width: int) -> dict[str, Job]:
     jobs = {REFERENCE: farneback(still)}
     for name, model in MODELS.items():
         jobs[name] = playing(saliency_model(name), still)
-        if model.remembers:
+        if model.is_temporal:
             jobs[f"{name}, panning"] = playing(saliency_model(name), panning)
     jobs["motion, thesis preset"] = playing(saliency_model("motion", preset="thesis"), still)
     jobs["MotionDetector"] = playing(MotionDetector(), still)
