@@ -129,7 +129,7 @@ def find_roles(table: Table, layout: str, given: dict[str, str]) -> Roles:
     for role in needed:
         first, *others = found[role]
         if others and _plain(names[first]) == _plain(names[others[0]]):
-            choice = f"Choose with --columns {role}={first + 1} or --columns {role}={others[0] + 1}."
+            choice = f"Give --columns {role}={first + 1} or --columns {role}={others[0] + 1} to choose."
             raise InputError(
                 f"{table.source}: both {names[first]!r} and {names[others[0]]!r} could be {role}. {choice}"
             )

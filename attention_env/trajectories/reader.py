@@ -142,7 +142,7 @@ def _advice(table: Table) -> str:
     if not table.header and table.width >= 6 and gives_trajectories(table, find_roles(table, "mot", {})):
         offers.append("--layout mot if the columns start with frame, id, left, top, width and height")
     if roles := search_roles(table, named):
-        degrees = "" if position_roles(named) else " (for degrees, write lat and lon in place of y and x)"
+        degrees = "" if position_roles(named) else " (name degrees lat and lon, not x and y)"
         offers.append(f"--columns {format_roles(table, roles)} if that is what they hold{degrees}")
     if offers:
         return f"It gives trajectories with {', or with '.join(offers)}. In Python, use the argument of that name."

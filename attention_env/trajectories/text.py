@@ -20,6 +20,7 @@ from attention_env.trajectories.columns import match_names, missing_roles
 from attention_env.trajectories.table import LIMITS, NUMBER, SPREADSHEET_ERROR, Table, check_limit, decimal_mark
 
 _FILES_IN_FOLDER = ("gt/gt.txt", "gt.txt", "annotations.txt", "obsmat.txt")
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _SEPARATORS = "\t;|, "  # commas and spaces come last, because they also occur inside cells
 _HEAD_LINES = 200
 _LONGEST_LINE = 20_000  # characters of a line that are looked at while finding the table
@@ -97,7 +98,8 @@ def _read_text(path: Path) -> tuple[str, str]:
     except (OSError, EOFError, zlib.error) as error:
         raise InputError(f"Cannot read {path}: {getattr(error, 'strerror', None) or error}.") from None
     check_limit(str(path), len(data), "bytes", "It holds at least that much once unpacked. Use a part of it.")
-    decoded = charset_normalizer.from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
+    # A table is not prose, so next to none of it is judged by its looks: the first encoding that fits is taken.
+    decoded = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS, steps=1, chunk_size=1).best()
     if decoded is None or "\0" in (text := str(decoded)):  # the parser would silently cut a cell short at a NUL
         raise InputError(f"{path} is damaged, or is not text. Save it as CSV in UTF-8.")
     return str(path), text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text

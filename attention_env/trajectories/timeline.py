@@ -37,8 +37,8 @@ def long_gaps(elapsed: Floats, track: Ints, step: float) -> Flags:
     intervals, longest = np.diff(elapsed), LONGEST_FILLED_GAP + 1.5
     is_long = intervals >= longest * step
     gaps = np.flatnonzero(is_long)
-    nearby = np.pad(np.where(np.diff(track) == 0, intervals, 0), 2)[gaps[:, None] + np.arange(5)]
-    is_long[gaps] = intervals[gaps] >= longest * np.median(nearby, axis=1)
+    nearby = np.pad(np.where(np.diff(track) == 0, intervals, 0), 4)[gaps[:, None] + np.arange(9)]
+    is_long[gaps] = intervals[gaps] >= longest * np.sort(nearby, axis=1)[:, -3]  # three alike are a rate, not gaps
     return is_long
 
 

@@ -18,6 +18,7 @@ _SECONDS_IN = {"ms": 1e-3, "us": 1e-6, "ns": 1e-9}
 _SAME_MOMENT = 1e-12
 _FEWEST_ROWS = 10  # fewer say too little to be refused
 _SAMPLE_ROWS = 3_000  # on which another choice of columns is tried
+_SMOOTH, _RANDOM = 0.5, 0.7  # of the spread of all positions: a move that is plainly smooth, and a miss that is not
 _WILD = 5  # times as far from the middle as nine rows in ten
 
 
@@ -139,10 +140,10 @@ def check_tracks(table: Table, tracks: Tracks, *, stated: bool = False) -> None:
     """Refuse tracks that do not last, or do not move smoothly. Columns that the user has `stated` get more trust."""
     if len(tracks.row) < _FEWEST_ROWS:
         return
-    if _mostly_single_rows(tracks):
+    if _share_of_single_rows(tracks) > (0.9 if stated else 0.5):
         raise ColumnError(f"{table.source}: most ids have a single row, so the columns as read give no tracks.")
     _check_wild_row(table, tracks)
-    move, miss = _typical_motion(tracks)
+    move, miss, spread = _typical_motion(tracks)
     roles, clock = tracks.roles, clock_role(tracks.roles)
     if "id" in roles and roles["id"] not in match_names(table.header or []).get("id", []):
         swapped = _try_reading(table, roles | {clock: roles["id"], "id": roles[clock]})
@@ -150,9 +151,8 @@ def check_tracks(table: Table, tracks: Tracks, *, stated: bool = False) -> None:
             problem = f"the tracks move far more smoothly with {clock} and id swapped"
             raise ColumnError(f"{table.source}: {problem}. If they are not swapped, name the columns in a header.")
     # Points drawn at random miss by about their whole spread. A lone target that stands and jitters would too.
-    spread = np.hypot(*_sample(tracks.values)[:, :2].std(axis=0))
-    if not stated and miss > 0.7 * spread and np.ptp(tracks.track) > 0:
-        fix = f"If the targets really move so, confirm it with --columns {format_roles(table, roles)}."
+    if not stated and miss > _RANDOM * spread and np.ptp(tracks.track) > 0:
+        fix = f"Give --columns {format_roles(table, roles)} if the targets really move so."
         raise ColumnError(f"{table.source}: the tracks jump about the scene at random, so the ids may be wrong. {fix}")
 
 
@@ -160,16 +160,17 @@ def _sample(rows: NDArray[Any]) -> NDArray[Any]:
     return rows if len(rows) <= _SAMPLE_ROWS else rows[np.linspace(0, len(rows) - 1, _SAMPLE_ROWS).astype(int)]
 
 
-def _mostly_single_rows(tracks: Tracks) -> bool:
-    return bool((np.bincount(tracks.track) == 1).sum() > len(tracks.track) / 2)
+def _share_of_single_rows(tracks: Tracks) -> float:
+    return float((np.bincount(tracks.track) == 1).sum() / len(tracks.track))
 
 
-def _typical_motion(tracks: Tracks) -> tuple[float, float]:
-    """The mean move between rows, and the median miss of the better of two forecasts: staying put, or going on."""
+def _typical_motion(tracks: Tracks) -> tuple[float, float, float]:
+    """The mean move between rows; the median miss of staying put or going on, whichever is nearer; the spread."""
     row, position = _sample(np.flatnonzero(np.diff(tracks.track) == 0)), tracks.values[:, :2]
     move, before = position[row + 1] - position[row], position[row] - position[row - 1]
-    miss = np.minimum(np.hypot(*move.T), np.hypot(*(move - before).T))[tracks.stays[row - 1] & (row > 0)]
-    return float(np.hypot(*move.T).mean()), float(np.median(miss)) if len(miss) >= _FEWEST_ROWS else 0.0
+    misses = np.minimum(np.hypot(*move.T), np.hypot(*(move - before).T))[tracks.stays[row - 1] & (row > 0)]
+    miss = np.median(misses) if len(misses) >= _FEWEST_ROWS else 0
+    return float(np.hypot(*move.T).mean()), float(miss), float(np.hypot(*_sample(position).std(axis=0)))
 
 
 def _check_wild_row(table: Table, tracks: Tracks) -> None:
@@ -187,10 +188,12 @@ def _check_wild_row(table: Table, tracks: Tracks) -> None:
 
 
 def _try_reading(table: Table, roles: Roles) -> Tracks | None:
-    """The tracks in the first rows, if these columns give any."""
+    """The tracks in the first rows, if these columns give plainly smooth ones."""
     with suppress(InputError):
         tracks = read_tracks(replace(table, cells=table.cells.head(_SAMPLE_ROWS)), roles)
-        return None if _mostly_single_rows(tracks) or tracks.dropped.get("repeated", 0) > len(tracks.row) else tracks
+        if _share_of_single_rows(tracks) <= 0.5 and tracks.dropped.get("repeated", 0) <= len(tracks.row):
+            move, _, spread = _typical_motion(tracks)
+            return tracks if move <= _SMOOTH * spread else None
     return None
 
 
@@ -214,11 +217,12 @@ def search_roles(table: Table, named: Roles) -> Roles | None:
         roles = {"frame" if is_frame else "time": clock, "id": identity}
         if identity == clock and "id" not in named:  # stands for a table of one target
             del roles["id"]
-        free = sorted(set(numeric) - {clock, identity}, key=lambda column: (column < max(clock, identity), column))
-        roles |= position or dict(zip("xy", free, strict=False))
+        pairs = [(x, x + 1) for x in numeric if x + 1 in numeric and not {x, x + 1} & {clock, identity}]
+        pairs.sort(key=lambda pair: pair[0] < max(clock, identity))  # most formats put the position after both
+        roles |= position or dict(zip("xy", pairs[0] if pairs else (), strict=False))
         if position_roles(roles) and len(set(roles.values())) == len(roles) and (tracks := _try_reading(head, roles)):
             moments = len(np.unique(tracks.time))
-            # Under a header, an id that never has two targets at once may be a period of a match in a wide table.
-            if moments < len(tracks.time) or position or not table.header:
+            # An id that seldom has two targets at once may be anything, such as the half of a match in a wide table.
+            if moments < 0.9 * len(tracks.time) or position or not (table.header or "id" in roles):
                 options.append((moments, len(options), roles))  # tracks share a true clock, so it has few values
     return next((roles for *_, roles in sorted(options)[:8] if gives_trajectories(table, roles)), None)

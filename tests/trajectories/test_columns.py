@@ -48,6 +48,19 @@ def test_names_keep_their_letters(name):
     assert read_trajectories(TABLES / name).names == ("Zoë", "René", "Søren")
 
 
+@pytest.mark.parametrize(("encoding", "names"), [("cp1252", "éèê"), ("utf-8", "😀Ã§")])
+def test_text_need_not_look_like_prose(tmp_path, encoding, names):
+    CLEAN.assign(track=list(names) * 90).to_csv(tmp_path / "t.csv", index=False, encoding=encoding)
+    assert read_trajectories(tmp_path / "t.csv").names == tuple(names)
+
+
+def test_scattered_sightings_get_no_offer():
+    frame, (x, y) = np.arange(200) // 10, np.random.default_rng(0).random((2, 200))
+    with pytest.raises(InputError, match="single row") as refusal:
+        read_trajectories(pd.DataFrame(np.column_stack([frame, np.arange(200), x, y])))
+    assert "frame=" not in str(refusal.value)
+
+
 def test_empty_positions_are_filled_and_counted():
     assert read_trajectories(TABLES / "missing_positions.csv").describe() == (
         "Columns frame=frame,id=track,x=x,y=y: 3 tracks over 90 steps of 1 frame. "
