@@ -4,7 +4,7 @@ Python makes all scratch space, because a kernel that allocates takes far longer
 """
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple, get_args
 
 import numpy as np
@@ -35,9 +35,9 @@ def new_table(key: str, rows: int, kind: type = np.float32) -> Table:
     return Table(values, np.frombuffer(values, np.dtype([(name, kind) for name in COLUMNS[key]], align=True)))
 
 
-def as_float32(arrays: Iterable[Any]) -> Observation:
-    """Contiguous, as kernels need them."""
-    return Observation._make(map(np.ascontiguousarray, arrays, _FLOAT32))
+def as_float32(arrays: Iterable[Any]) -> Iterator[Array]:
+    """An observation's arrays, contiguous, as kernels need them."""
+    return map(np.ascontiguousarray, arrays, _FLOAT32)
 
 
 def run(entry: Callable[..., Any], *arguments: Any) -> Any:

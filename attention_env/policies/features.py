@@ -165,7 +165,7 @@ def _scratch(thread: int, *sizes: int) -> _Scratch:
 
 def _checked(observation: Observation, grid: tuple[int, int]) -> Observation:
     """Kernels do not check bounds."""
-    batch = as_float32(observation)
+    batch = Observation._make(as_float32(observation))
     _check_shapes(tuple(grid), *[array.shape for array in batch])
     return batch
 

@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Literal, TypeAlias
 
+from gymnasium import Space
 from pydantic import Field
 
 from attention_env.common import bundled
@@ -66,7 +67,14 @@ def load_policy(policy: PolicyLike, env: Any, **settings: Any) -> Policy:
             found = load_sb3(found, env) if is_sb3 else OnnxPolicy(found.stem, task, read_model(found))
     else:
         found = as_trained(found, env)
-    return adapt(found, task, None if isinstance(env, Scenario | Spec) else TaskWatcher(env))
+    if isinstance(env, Scenario | Spec):
+        return adapt(found, task, None)
+    loaded = adapt(found, task, TaskWatcher(env))
+    trained_for = getattr(loaded, "action_space", None)
+    actions = getattr(env, "single_action_space", None) or env.action_space
+    if isinstance(trained_for, Space) and trained_for != actions:
+        raise InputError(f"It was trained for the actions {trained_for}, but this environment has {actions}.")
+    return loaded
 
 
 def find_policy(policy: Any) -> Any:

@@ -46,9 +46,8 @@ class LookaheadPolicy(HandWrittenPolicy):
         super()._set_task(task)
         self._record = as_record(self.settings)
 
-    def choose(self, observation: Observation, deterministic: bool) -> Array:
-        batch, spec = self._checked(observation), self.spec
-        choices = np.empty(len(batch.mask), np.int64)
+    def _choose(self, batch: Observation, deterministic: bool) -> Array:
+        spec, choices = self.spec, np.empty(len(batch.mask), np.int64)
 
         def work(scenes: Array) -> None:
             scratch = _scratch(get_ident(), spec.slots, batch.cells.shape[1], spec.scenery_slots, self.settings.width)

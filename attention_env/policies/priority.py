@@ -27,6 +27,7 @@ RULES = ("alternating", "max-uncertainty", "confidence-decay", "saliency", "sali
 _ALTERNATING, _MAX_UNCERTAINTY, _CONFIDENCE_DECAY, _SALIENCY, _SALIENCY_CONFIDENCE, _WHITTLE = range(len(RULES))
 _AREA: Any = 1  # the place of "area" among the measures
 
+_ONE_SCENE = np.arange(1)
 _SEARCH = -1  # in place of a choice, until a cell is chosen
 _ROUNDING = 0.01  # frames: a decoded time is not exactly whole
 _TIE_BREAK = 1e-6  # confidence a frame, so that the longest wait settles a tie
@@ -55,10 +56,12 @@ class PriorityPolicy(HandWrittenPolicy):
         super()._set_task(task)
         self._record, self._rule_index = as_record(self.settings), RULES.index(self.rule)
 
-    def choose(self, observation: Observation, deterministic: bool) -> Array:
-        batch = self._checked(observation)
+    def _choose(self, batch: Observation, deterministic: bool) -> Array:
         choices = np.empty(len(batch.mask), np.int64)
-        spread(partial(self._choose_for, batch, choices), np.arange(len(choices)), self.spec.slots // 4 + 1)
+        if len(choices) == 1:  # deciding how to spread it would take as long as the choice
+            self._choose_for(batch, choices, _ONE_SCENE)
+        else:
+            spread(partial(self._choose_for, batch, choices), np.arange(len(choices)), self.spec.slots // 4 + 1)
         return choices
 
     def _choose_for(self, batch: Observation, choices: Array, scenes: Array) -> None:
@@ -192,8 +195,8 @@ class RandomPolicy(HandWrittenPolicy):
         super().__init__(*arguments)
         self._generator = np.random.default_rng(self.settings.seed % 2**64)
 
-    def choose(self, observation: Observation, deterministic: bool) -> Array:
-        batch, action = self._checked(observation), self.spec.action
+    def _choose(self, batch: Observation, deterministic: bool) -> Array:
+        action = self.spec.action
         seed = np.uint64(self.settings.seed % 2**64 if deterministic else self._generator.integers(2**63))
         choices, cells = np.empty(len(batch.mask), np.int64), 0 if action == "target" else batch.cells.shape[1]
         words = batch.cells.reshape(len(choices), -1).view(np.uint32)

@@ -90,35 +90,35 @@ class Chooser(StatelessPolicy):
     def _set_task(self, task: Task) -> None:
         super()._set_task(task)
         self.model, self._shapes = make_model(task.spec), layout.shapes(task.spec)
-        self._accepted_shapes: list[tuple[int, ...]] = []
+        self._accepted_shapes: tuple[tuple[int, ...], ...] = ()
 
     @abstractmethod
-    def choose(self, observation: Observation, deterministic: bool) -> Array:
+    def _choose(self, batch: Observation, deterministic: bool) -> Array:
         """(scenes,) int64: a slot, or the number of slots plus a cell."""
 
     def _act(self, observation: Any, deterministic: bool) -> Any:
-        try:
-            batch = as_float32(_ARRAYS(observation))
-        except (KeyError, IndexError, TypeError):
-            raise InputError(f"'{self.name}' needs the environment's own observation, with no wrapper on it.") from None
-        if single := batch.mask.ndim == 1:
-            batch = Observation._make([array[None] for array in batch])
+        batch, single = self._as_batch(observation)
         self._check(observation)
-        actions = self.choose(batch, deterministic) if len(batch.cells) else np.zeros(0, np.int64)
+        actions = self._choose(batch, deterministic) if len(batch.mask) else np.zeros(0, np.int64)
         if self.spec.action in ("region", "point"):
             points, cells = points_and_cells(self.model, batch.tracks, actions)
             actions = points if self.spec.action == "point" else cells
         return actions[0] if single else actions
 
-    def _checked(self, observation: Observation) -> Observation:
-        """Contiguous float32 arrays of this task's shapes. Kernels do not check bounds, so `choose` starts here."""
-        batch = as_float32(observation)
-        if (found := [array.shape for array in batch]) != self._accepted_shapes:
+    def _as_batch(self, observation: Any) -> tuple[Observation, bool]:
+        """The arrays behind a scene axis, and whether that was added. Kernels trust the shapes that pass here."""
+        try:
+            cells, gaze, mask, scenery, tracks = as_float32(_ARRAYS(observation))
+        except (KeyError, IndexError, TypeError):
+            raise InputError(f"'{self.name}' needs the environment's own observation, with no wrapper on it.") from None
+        if (found := (cells.shape, gaze.shape, mask.shape, scenery.shape, tracks.shape)) != self._accepted_shapes:
             for (key, shape), given in zip(self._shapes.items(), found, strict=True):
-                if given != (needed := (len(batch.cells), *shape)):
+                if given != (needed := cells.shape[:-2][:1] + shape):
                     raise another_task(self.name, f"'{key}' has shape {given}, not {needed}")
             self._accepted_shapes = found
-        return batch
+        if mask.ndim == 1:
+            return Observation(cells[None], gaze[None], mask[None], scenery[None], tracks[None]), True
+        return Observation(cells, gaze, mask, scenery, tracks), False
 
 
 class HandWrittenPolicy(Chooser):

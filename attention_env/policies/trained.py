@@ -51,32 +51,34 @@ class OnnxPolicy(Chooser):
 
     def scores(self, observation: Observation) -> tuple[NDArray[np.float32], NDArray[np.int64]]:
         """(scenes, candidates) logits, and the slot or cell that each stands for."""
-        observation = self._checked(observation)
+        return self._scores(self._as_batch(observation._asdict())[0])
+
+    def _scores(self, observation: Observation) -> tuple[NDArray[np.float32], NDArray[np.int64]]:
         if self._kept:
             observation = Observation(**hidden(observation._asdict(), self._kept))
         candidates = self.spec.slots + self._shortlist
         at_once = max(_WORK_AT_ONCE // (candidates * (candidates + _LAYERS)), 1)
         if len(observation.mask) <= at_once:
-            return self._score(observation)
+            return self._run_network(observation)
         parts = {}
 
         def work(starts: NDArray[np.int64]) -> None:
             for start in starts:
-                parts[start] = self._score(Observation(*[rows[start : start + at_once] for rows in observation]))
+                parts[start] = self._run_network(Observation(*[rows[start : start + at_once] for rows in observation]))
 
         # The parts do not depend on the threads, because the network's rounding may depend on a part's size.
         spread(work, np.arange(0, len(observation.mask), at_once), 8 * candidates * at_once)
         scores, choices = zip(*(parts[start] for start in sorted(parts)), strict=True)
         return np.concatenate(scores), np.concatenate(choices)
 
-    def _score(self, observation: Observation) -> tuple[NDArray[np.float32], NDArray[np.int64]]:
+    def _run_network(self, observation: Observation) -> tuple[NDArray[np.float32], NDArray[np.int64]]:
         features = describe(observation, self.spec.scene.grid, self._shortlist)
         return self._session.run(["scores"], dict(zip(INPUTS, features, strict=False)))[0], features.choices
 
-    def choose(self, observation: Observation, deterministic: bool) -> NDArray[np.int64]:
-        (scores, choices), spec = self.scores(observation), self.spec
+    def _choose(self, batch: Observation, deterministic: bool) -> NDArray[np.int64]:
+        (scores, choices), spec = self._scores(batch), self.spec
         if not spec.target_actions:  # a cell or a point cannot reach a track outside the scene
-            tracks = decode(observation._asdict(), spec).tracks
+            tracks = decode(batch._asdict(), spec).tracks
             outside = (tracks.x < 0) | (tracks.x > spec.scene.width) | (tracks.y < 0) | (tracks.y > spec.scene.height)
             scores[:, : spec.slots][outside] = -np.inf
         if not deterministic:

@@ -134,7 +134,7 @@ class _FixedChoices(Chooser):
         super().__init__("training", spec)
         self.choices = choices
 
-    def choose(self, observation: Observation, deterministic: bool) -> NDArray[Any]:
+    def _choose(self, batch: Observation, deterministic: bool) -> NDArray[Any]:
         return self.choices.copy()
 
 

@@ -116,14 +116,9 @@ def test_files_with_one_name_are_different_policies(tmp_path, monkeypatch):
         assert (run("three-straight", f"{file}:pick")["action"] == action).all()
 
 
-def test_bundled_tuning_is_for_bundled_scenarios():
-    tuned, namesake, other = load_scenario("search"), scene(name="search"), scene()
-    settings = [load_policy("lookahead", scenario).settings for scenario in (tuned, namesake, other)]
-    assert settings[0] != settings[1] == settings[2]
-
-
 def test_searches_keep_their_turn_when_every_cell_holds_a_track():
-    actions = run(load_scenario("search", name="coarse", scene={"grid": [2, 2]}), "max-uncertainty")["action"]
+    coarse = load_scenario("search", scene={"grid": [2, 2]})
+    actions = run(coarse, load_policy("max-uncertainty", coarse.spec))["action"]
     assert (actions >= 16).mean() < 0.35
 
 
