@@ -4,13 +4,13 @@ Python makes all scratch space, because a kernel that allocates takes far longer
 """
 
 import math
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, get_args
 
 import numpy as np
 
 from attention_env.common.errors import InputError
-from attention_env.common.settings import Settings
+from attention_env.common.settings import Settings, did_you_mean
 from attention_env.numerics.geometry import cell_at, cell_centre, clip, share_before
 from attention_env.numerics.jit import Array, Rows, entry_kernel, inline_kernel, kernel, specialised
 from attention_env.observer.coding import TRACK_CODES, decode_rows, scale_of
@@ -38,6 +38,27 @@ def new_table(key: str, rows: int, kind: type = np.float32) -> Table:
 def as_float32(arrays: Iterable[Any]) -> Iterator[Array]:
     """An observation's arrays, contiguous, as kernels need them."""
     return map(np.ascontiguousarray, arrays, _FLOAT32)
+
+
+def kept_columns(hide: Sequence[str]) -> dict[str, Array]:
+    """For an ablation: for each key that loses a column, a (columns,) factor of 0 or 1.
+
+    `"tracks.saliency"` names one column, and `"saliency"` that column of every key that has it.
+    """
+    kept: dict[str, Array] = {}
+    places = [(key, index, column) for key, columns in COLUMNS.items() for index, column in enumerate(columns)]
+    for name in [hide] if isinstance(hide, str) else hide:
+        found = [(key, index) for key, index, column in places if name in (column, f"{key}.{column}")]
+        if not found:
+            known = dict.fromkeys(f"{key}.{column}" if "." in name else column for key, _, column in places)
+            raise InputError(f"No column of the observation is named '{name}': {did_you_mean(name, list(known))}")
+        for key, index in found:
+            kept.setdefault(key, np.ones(len(COLUMNS[key]), np.float32))[index] = 0
+    return kept
+
+
+def hidden(observation: Mapping[str, Any], kept: Mapping[str, Any]) -> dict[str, Any]:
+    return {key: rows * kept[key] if key in kept else rows for key, rows in observation.items()}
 
 
 def run(entry: Callable[..., Any], *arguments: Any) -> Any:

@@ -92,7 +92,13 @@ class Candidate(Record):
 
 def describe(observation: Observation, grid: tuple[int, int], shortlist: int) -> Features:
     """The features of a batch. `grid` is (columns, rows)."""
-    batch = _checked(observation, grid)
+    batch = Observation._make(as_float32(observation))
+    _check_shapes(tuple(grid), *[array.shape for array in batch])
+    return _describe(batch, grid, shortlist)
+
+
+def _describe(batch: Observation, grid: tuple[int, int], shortlist: int) -> Features:
+    """For contiguous float32 arrays whose shapes have been checked."""
     scenes, slots = batch.mask.shape
     count = slots + min(max(shortlist, 0), grid[0] * grid[1])
     features = Features(
@@ -163,15 +169,9 @@ def _scratch(thread: int, *sizes: int) -> _Scratch:
     return _Scratch(*sizes)
 
 
-def _checked(observation: Observation, grid: tuple[int, int]) -> Observation:
-    """Kernels do not check bounds."""
-    batch = Observation._make(as_float32(observation))
-    _check_shapes(tuple(grid), *[array.shape for array in batch])
-    return batch
-
-
 @lru_cache(maxsize=64)
 def _check_shapes(grid: tuple[int, int], *shapes: tuple[int, ...]) -> None:
+    """Kernels do not check bounds."""
     found = dict(zip(Observation._fields, shapes, strict=True))
     if len(found["mask"]) != 2 or len(found["scenery"]) != 3 or min(grid) < 1:
         raise InputError(f"Features need a batch of observations and its grid, not a mask of shape {found['mask']}.")

@@ -43,7 +43,7 @@ class StatelessPolicy(ABC):
         """Subclasses work out here whatever depends on the task."""
         self.task, self.spec = task, task.spec
         self._check = ObservationCheck(self.name, task.spec)
-        self._for_other_tasks: dict[Task, Self] = {}
+        self._for_other_tasks: dict[Task, StatelessPolicy] = {}
 
     @abstractmethod
     def _act(self, observation: Any, deterministic: bool) -> Any:

@@ -8,8 +8,8 @@ import torch
 from torch import Tensor, nn
 
 from attention_env.observer.observation import Observation
+from attention_env.policies.decoding import hidden, kept_columns
 from attention_env.policies.features import LINKS, OWN_FEATURES, SHARED_FEATURES, Features, describe
-from attention_env.policies.hiding import hidden, kept_columns
 
 MASKED_LOGIT = -1e9  # of a choice that is not on offer
 _MESSAGE_SIZE = 12  # numbers that a track tells the others

@@ -15,7 +15,7 @@ from attention_env.common import bundled
 from attention_env.common.errors import InputError
 from attention_env.common.output import expanded
 from attention_env.common.settings import Amount, Settings, Share, did_you_mean, naming, read_toml
-from attention_env.policies.hiding import kept_columns
+from attention_env.policies.decoding import kept_columns
 from attention_env.policies.loading import policy_path
 from attention_env.policies.trained import OnnxPolicy, read_model
 from attention_env.scenario import GROUPS, Scenario, Spec, load_scenarios

@@ -17,7 +17,7 @@ from attention_env.common.errors import InputError
 from attention_env.common.settings import did_you_mean
 from attention_env.envs import AttentionVectorEnv
 from attention_env.observer.layout import flattened
-from attention_env.policies.hiding import hidden, kept_columns
+from attention_env.policies.decoding import hidden, kept_columns
 from attention_env.scenario import Scenario, ScenarioLike
 
 
