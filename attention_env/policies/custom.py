@@ -45,8 +45,8 @@ class FunctionPolicy(StatelessPolicy):
 class SpecGuard:
     """Holds a user's object to the Spec that it was made with. Making it anew would lose whatever it has learned."""
 
-    def __init__(self, name: str, spec: Spec, watcher: TaskWatcher | None) -> None:
-        self.name, self.spec, self._watcher, self._check = name, spec, watcher, ObservationCheck(name, spec)
+    def __init__(self, name: str, task: Task, watcher: TaskWatcher | None) -> None:
+        self.name, self.spec, self._watcher, self._check = name, task.spec, watcher, ObservationCheck(name, task)
 
     def __call__(self, observation: Any) -> Any:
         for task, _ in self._watcher.running(observation) if self._watcher else ():
@@ -80,7 +80,7 @@ def adapt(candidate: Any, task: Task, watcher: TaskWatcher | None) -> Policy:
     if not isinstance(made_with, Spec):
         return cast(Policy, candidate)
     require_spec(name, made_with, task.spec)
-    return cast(Policy, PolicyProxy(candidate, SpecGuard(name, task.spec, watcher)))
+    return cast(Policy, PolicyProxy(candidate, SpecGuard(name, task, watcher)))
 
 
 def _spec_arguments(function: Callable[..., Any], spec: Spec, after: int) -> tuple[tuple[Spec, ...], dict[str, Spec]]:

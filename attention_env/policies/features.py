@@ -94,10 +94,10 @@ def describe(observation: Observation, grid: tuple[int, int], shortlist: int) ->
     """The features of a batch. `grid` is (columns, rows)."""
     batch = Observation._make(as_float32(observation))
     _check_shapes(tuple(grid), *[array.shape for array in batch])
-    return _describe(batch, grid, shortlist)
+    return describe_unchecked(batch, grid, shortlist)
 
 
-def _describe(batch: Observation, grid: tuple[int, int], shortlist: int) -> Features:
+def describe_unchecked(batch: Observation, grid: tuple[int, int], shortlist: int) -> Features:
     """For contiguous float32 arrays whose shapes have been checked."""
     scenes, slots = batch.mask.shape
     count = slots + min(max(shortlist, 0), grid[0] * grid[1])

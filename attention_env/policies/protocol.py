@@ -42,7 +42,7 @@ class StatelessPolicy(ABC):
     def _set_task(self, task: Task) -> None:
         """Subclasses work out here whatever depends on the task."""
         self.task, self.spec = task, task.spec
-        self._check = ObservationCheck(self.name, task.spec)
+        self._check = ObservationCheck(self.name, task)
         self._for_other_tasks: dict[Task, StatelessPolicy] = {}
 
     @abstractmethod

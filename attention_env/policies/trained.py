@@ -15,7 +15,7 @@ from attention_env.observer import layout
 from attention_env.observer.coding import decode
 from attention_env.observer.observation import Observation
 from attention_env.policies.decoding import hidden, kept_columns
-from attention_env.policies.features import Features, _describe
+from attention_env.policies.features import Features, describe_unchecked
 from attention_env.policies.protocol import Chooser
 from attention_env.policies.tasks import Task
 from attention_env.scenario import Spec
@@ -72,7 +72,7 @@ class OnnxPolicy(Chooser):
         return np.concatenate(scores), np.concatenate(choices)
 
     def _run_network(self, observation: Observation) -> tuple[NDArray[np.float32], NDArray[np.int64]]:
-        features = _describe(observation, self.spec.scene.grid, self._shortlist)
+        features = describe_unchecked(observation, self.spec.scene.grid, self._shortlist)
         return self._session.run(["scores"], dict(zip(INPUTS, features, strict=False)))[0], features.choices
 
     def _choose(self, batch: Observation, deterministic: bool) -> NDArray[np.int64]:
