@@ -1,6 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
-INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
+PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+INSTALL := $(PIP) --editable
 
 .PHONY: demo test lint wheel lowest
 
@@ -31,4 +32,5 @@ $(BIN)/python:
 
 .venv/.dev: pyproject.toml constraints.txt | $(BIN)/python
 	$(INSTALL) '.[train,cluster,dev]'
+	$(PIP) --no-deps trackeval  # its dependencies would overwrite the headless OpenCV
 	touch $@ .venv/.core

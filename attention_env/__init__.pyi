@@ -10,7 +10,7 @@ from .evaluation import compare as compare
 from .evaluation import rollout as rollout
 from .evaluation import score_episodes as score_episodes
 from .live import Tracker as Tracker
-from .observer.coding import decode as decode
+from .observer.encoding import decode as decode
 from .observer.layout import COLUMNS as COLUMNS
 from .playback import play as play
 from .policies import load_policy as load_policy

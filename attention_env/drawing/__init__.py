@@ -16,6 +16,6 @@ if not getattr(pygame, "IS_CE", False):  # the two packages install into the sam
 
 from attention_env.drawing.canvas import Canvas
 from attention_env.drawing.page import draw, natural_size
-from attention_env.drawing.snapshot import MEMORY, Card, Page, Pane, Snapshot, Stage
+from attention_env.drawing.snapshot import MEMORY, Card, Page, Pane, SceneInfo, Snapshot
 
-__all__ = ["MEMORY", "Canvas", "Card", "Page", "Pane", "Snapshot", "Stage", "draw", "natural_size"]
+__all__ = ["MEMORY", "Canvas", "Card", "Page", "Pane", "SceneInfo", "Snapshot", "draw", "natural_size"]

@@ -54,15 +54,15 @@ def _zoom(size: tuple[int, int], page: Page) -> float:
 
 def _header(canvas: Canvas, page: Page) -> None:
     now, y, right = page.panes[0].recent[-1], 25, canvas.width - MARGIN
-    left = MARGIN + canvas.text(canvas.shortened(now.stage.name, 300, 19, True), MARGIN, y, size=19, bold=True) + 14
-    clock = f"frame {now.frame + 1} / {now.stage.frames}"
+    left = MARGIN + canvas.text(canvas.shortened(now.info.name, 300, 19, True), MARGIN, y, size=19, bold=True) + 14
+    clock = f"frame {now.frame + 1} / {now.info.frames}"
     canvas.text(clock, right, y + 2, theme.MUTED, 13, "midright")
-    right -= canvas.text_width(f"frame {now.stage.frames} / {now.stage.frames}", 13) + 18
+    right -= canvas.text_width(f"frame {now.info.frames} / {now.info.frames}", 13) + 18
     right -= canvas.text(page.status, right, y + 2, theme.GAZE, 13, "midright") + 18
     canvas.text(canvas.shortened(page.subtitle, right - left, 13), left, y + 2, theme.MUTED, 13)
     bar = Box(MARGIN, HEADER - 8, canvas.width - 2 * MARGIN, 2)
     canvas.block(bar, theme.WELL)
-    canvas.block(bar._replace(width=bar.width * (now.frame + 1) / now.stage.frames), theme.MUTED)
+    canvas.block(bar._replace(width=bar.width * (now.frame + 1) / now.info.frames), theme.MUTED)
 
 
 def _title(canvas: Canvas, box: Box, pane: Pane, scored: bool) -> None:
@@ -145,6 +145,6 @@ def lay_out(page: Page, width: float, height: float) -> list[PaneLayout]:
 
 
 def _fitted(page: Page, width: float, height: float) -> tuple[float, float]:
-    stage = page.panes[0].recent[-1].stage
-    scale = min(width / stage.width, height / stage.height)
-    return stage.width * scale, stage.height * scale
+    info = page.panes[0].recent[-1].info
+    scale = min(width / info.width, height / info.height)
+    return info.width * scale, info.height * scale

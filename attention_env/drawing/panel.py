@@ -29,7 +29,7 @@ def format_number(value: float) -> str:
 
 def paint_panel(canvas: Canvas, box: Box, recent: Sequence[Snapshot], page: Page) -> None:
     now = recent[-1]
-    span = min(now.stage.frames, MEMORY)
+    span = min(now.info.frames, MEMORY)
     first = max(now.frame + 1 - span, 0)
     recent = [each for each in recent if each.frame >= first]
     times = np.array([each.frame for each in recent]) - first
@@ -55,7 +55,7 @@ def paint_panel(canvas: Canvas, box: Box, recent: Sequence[Snapshot], page: Page
 
 
 def _bars(canvas: Canvas, box: Box, now: Snapshot) -> None:
-    pitch, size = box.height / len(now.estimate), max(now.stage.width, now.stage.height)
+    pitch, size = box.height / len(now.estimate), max(now.info.width, now.info.height)
     sigma = np.hypot(*now.sigma.T)
     uncertainty = np.interp(np.log(sigma / size + 1e-12), np.log(_SIGMA_RANGE), (0, 1))
     thickness, tracked = min(0.7 * pitch, 14), ~np.isnan(now.estimate[:, 0])

@@ -37,7 +37,7 @@ class ScenePainter:
     def __init__(self, canvas: Canvas, box: Box, recent: Sequence[Snapshot], page: Page) -> None:
         self.canvas, self.box, self.page = canvas, box, page
         self.recent, self.now = recent[-_TRAIL:], recent[-1]
-        self.scale = box.width / self.now.stage.width  # points per px
+        self.scale = box.width / self.now.info.width  # points per px
         self.truth, self.estimate = self._to_page(self.now.truth), self._to_page(self.now.estimate)
         self.gaze, self.tracked = self._to_page(self.now.gaze), ~np.isnan(self.estimate[:, 0])
         self.crowded = self.tracked.sum() > _CROWD
@@ -81,7 +81,7 @@ class ScenePainter:
                 _draw_scenery(canvas, Box(left, top, right - left, bottom - top))
         if foveate:
             x, y = (self.gaze - self.box[:2]) * canvas.zoom
-            radius = min(now.stage.sharp_within * self.scale, _FAR) * canvas.zoom
+            radius = min(now.info.sharp_within * self.scale, _FAR) * canvas.zoom
             canvas.paste(foveate(canvas.picture(self.box), (x, y), radius), self.box)
         if backdrop or foveate:
             self._saliency_and_fovea()
@@ -89,19 +89,19 @@ class ScenePainter:
     def _saliency_and_fovea(self) -> None:
         if "saliency" in self.page.layers:
             self.canvas.tint(_SALIENCY_OPACITY * self.now.saliency.clip(0, 1), self.box, theme.SALIENCY)
-        _draw_fovea(self.canvas, self.gaze, self.now.stage.sharp_within * self.scale)
+        _draw_fovea(self.canvas, self.gaze, self.now.info.sharp_within * self.scale)
 
     def _targets(self, chosen: Array) -> Iterator[tuple[Array, Colour]]:
         """Outlines and colours, back to front."""
-        now, stage = self.now, self.now.stage
+        now, info = self.now, self.now.info
         radii = (now.radius * self.scale).clip(_SMALLEST_TARGET, _FAR)[:, None]
         kinds, colours = now.shape[chosen].tolist(), now.colour[chosen].tolist()
-        shapes = {kind: _outlines(self.truth[chosen], radii[chosen], stage.shapes[kind]) for kind in set(kinds)}
+        shapes = {kind: _outlines(self.truth[chosen], radii[chosen], info.shapes[kind]) for kind in set(kinds)}
         for index in reversed(range(len(kinds))):
             yield shapes[kinds[index]][index], self._colour(colours[index])
 
     def _colour(self, number: int) -> Colour:
-        return theme.TARGETS[self.now.stage.colours[number]]
+        return theme.TARGETS[self.now.info.colours[number]]
 
     def _unseen_truth(self) -> None:
         """What no camera would show: trails, hidden targets, those outside the frame, and each estimate's error."""
@@ -115,7 +115,7 @@ class ScenePainter:
         beyond = np.abs(self.truth - self._clamped(self.truth)).max(axis=1) > now.radius * self.scale
         for index in np.flatnonzero(beyond):
             self._pointer(self.truth[index], self._colour(now.colour[index]))
-        if now.stage.labelled and not self.crowded:
+        if now.info.labelled and not self.crowded:
             count = min(len(self.truth), len(self.estimate))
             pairs = np.stack([self.truth[:count], self.estimate[:count]], axis=1)
             _draw_errors(canvas, pairs[np.hypot(*(pairs[:, 0] - pairs[:, 1]).T) > now.radius[:count] * self.scale])
@@ -137,8 +137,8 @@ class ScenePainter:
         self.canvas.lines(paths, colour, 1.8, 0.5)
 
     def _reach_and_saccades(self) -> None:
-        canvas, stage = self.canvas, self.now.stage
-        _draw_reach(canvas, self.gaze, stage.reach * self.scale)
+        canvas, info = self.canvas, self.now.info
+        _draw_reach(canvas, self.gaze, info.reach * self.scale)
         if "trails" in self.page.layers:
             fixations = self._to_page([each.gaze for each in self.recent[-_SACCADES - 1 :]])[::-1]
             for age in range(len(fixations) - 1):
@@ -149,7 +149,7 @@ class ScenePainter:
     def _tracks(self) -> None:
         canvas, now, tracked = self.canvas, self.now, self.tracked
         updated = now.measured & ~np.isnan(now.predicted[:, 0])
-        breadth = np.digitize(SIGMAS * now.sigma.max(axis=1) / max(now.stage.width, now.stage.height), _BROAD)
+        breadth = np.digitize(SIGMAS * now.sigma.max(axis=1) / max(now.info.width, now.info.height), _BROAD)
         for level in set(breadth[tracked & ~(self.crowded & (breadth > 1))].tolist()):
             alike = tracked & (breadth == level)
             _draw_posterior(canvas, self._ellipses(self.estimate[alike], now.sigma[alike]), _BROAD_FADE**level)

@@ -12,7 +12,7 @@ USUAL_LAYERS: frozenset[Layer] = frozenset({"truth", "trails", "panel"})
 MEMORY = 200  # frames that the charts reach back
 
 
-class Stage(NamedTuple):
+class SceneInfo(NamedTuple):
     """What stays the same through an episode."""
 
     name: str
@@ -30,7 +30,7 @@ class Stage(NamedTuple):
 class Snapshot(NamedTuple):
     """One frame, after its look."""
 
-    stage: Stage
+    info: SceneInfo
     frame: int
     scenery: Array  # (pieces, 4) left, top, right, bottom
     saliency: Array  # (rows, columns), 0 to 1

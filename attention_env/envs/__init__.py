@@ -1,4 +1,4 @@
-"""World, sensing and observer joined in one batched step, and the Gymnasium faces on it."""
+"""The Gymnasium environments, and the batched step in which world, sensors and observer meet."""
 
 from attention_env.envs.single import AttentionEnv
 from attention_env.envs.vector import AttentionVectorEnv

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from typing import Any
 
-from attention_env.envs import frame
+from attention_env.envs import step
 from attention_env.envs.batch import Batch
 from attention_env.scenario import ScenarioLike, Split, load_scenario
-from attention_env.world.painting import Shot
+from attention_env.world.painting import Painter, Shot
 
 
 def film(scenario: ScenarioLike, seed: int = 0, *, split: Split = "train", **changes: Any) -> Iterator[Shot]:
@@ -21,8 +21,8 @@ def film(scenario: ScenarioLike, seed: int = 0, *, split: Split = "train", **cha
 
 def _shots(batch: Batch) -> Iterator[Shot]:
     out, scores, errors = batch.blank()
-    batch.run(frame.BEGIN, out, scores, errors)
-    while not scores["truncated"][0]:
-        batch.run(frame.ADVANCE, out, scores, errors)
-        batch.run(frame.CORRECT, out, scores, errors)  # for its word on whether this frame is the last
-        yield batch.present().shot(batch.scenario)
+    batch.run(step.BEGIN, out, scores, errors)
+    painter = Painter(batch.scenario)
+    for _ in range(batch.frames):
+        batch.run(step.ADVANCE, out, scores, errors)
+        yield painter.shoot(batch.present().contents(0))

@@ -1,70 +1,55 @@
-"""The pixel path: the stages of a frame that sense are done on painted pictures, between runs of the kernel."""
+"""Perception from pixels: the stages of a step that sense are done on painted pictures, between runs of the kernel."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from attention_env.envs.frame import GLANCE, LOOK, SURVEY, State
+from attention_env.envs.step import SENSE_PERIPHERY, SURVEY, State
 from attention_env.scenario import Scenario
+from attention_env.scenario.params import make_params
+from attention_env.sensing.colour import ColourDetector
 from attention_env.sensing.pixels import measure, read_periphery
-from attention_env.sensing.pixels_painted import Eye
-from attention_env.tracking.state import make_model
 from attention_env.vision.arrays import resize
-from attention_env.vision.gaze import foveate
-from attention_env.world.painting import Stage
+from attention_env.vision.fixation import foveate
+from attention_env.world.painting import SceneContents
 
 
-class Cameras:
-    """A camera for each scene of a batch."""
+class PixelPerception:
+    """A camera and a detector for each scene of a batch."""
 
-    def __init__(self, state: State, scenarios: NDArray[Any], sees_all: bool) -> None:
-        """`scenarios` is the batch's own (scenes,) array, which changes as scenes are reset."""
-        self._state, self._scenarios, self._sees_all = state, scenarios, sees_all
-        self._rigs: dict[int, tuple[Eye, Any, Any]] = {}
+    def __init__(self, state: State, sees_all: bool) -> None:
+        self._state, self._sees_all = state, sees_all
+        self._detectors: dict[int, tuple[ColourDetector, Any]] = {}
 
-    def run(self, stages: int, scenes: NDArray[Any], run_kernel: Callable[[int], None]) -> None:
-        """Run `stages` in order: those that sense here, and the rest by `run_kernel`."""
-        for sensing in (LOOK, SURVEY, GLANCE):
-            if stages & sensing:
-                if earlier := stages & (sensing - 1):
-                    run_kernel(earlier)
-                for scene in scenes.tolist():
-                    self._sense(sensing, scene)
-                stages &= ~(earlier | sensing)
-        if stages:
-            run_kernel(stages)
-
-    def image(self, scene: int, side: int) -> NDArray[np.uint8]:
-        """(side, side, 3): the frame that the policy is about to act on, foveated at the gaze."""
-        eye, gaze = self._rig(scene)[0], self._state.belief.gaze[scene]
-        painter, spec = eye.painter, eye.scenario.spec
-        stride = max(min(painter.width, painter.height) // (2 * side), 1)  # enough samples to anti-alias
-        picture = resize(painter.sample(self._stage(scene), stride), (side, side))
-        x, y = gaze["x"] * side / spec.scene.width - 0.5, gaze["y"] * side / spec.scene.height - 0.5
-        return foveate(picture, (x, y), spec.reach * side / max(spec.scene.width, spec.scene.height))
-
-    def _sense(self, sensing: int, scene: int) -> None:
-        (eye, optics, grid), stage = self._rig(scene), self._stage(scene)
+    def sense(self, stage: int, scene: int, scenario: Scenario) -> None:
+        """Fill the scene's glimpse, as the kernel would in this stage."""
+        (detector, grid), contents = self._detector(scene, scenario), self._contents(scene)
         belief, glimpse = self._state.belief, self._state.glimpse
-        if sensing != GLANCE:
-            everywhere, gaze = sensing == SURVEY or self._sees_all, belief.gaze[scene]
-            found = eye.survey(stage) if everywhere else eye.look(stage, gaze["x"], gaze["y"])
-            measure(optics, belief.gaze, found, everywhere, glimpse, scene)
-        elif eye.scenario.periphery.enabled:
+        if stage != SENSE_PERIPHERY:
+            everywhere, gaze = stage == SURVEY or self._sees_all, belief.gaze[scene]
+            found = detector.survey(contents) if everywhere else detector.look(contents, gaze["x"], gaze["y"])
+            measure(belief.gaze, found, everywhere, glimpse, scene)
+        elif scenario.periphery.enabled:
             footprints, overlap, saliency = belief.footprints[scene], glimpse.overlap[scene], glimpse.saliency[scene]
-            read_periphery(eye.glance(stage), grid, footprints, overlap, saliency)
+            read_periphery(detector.peripheral_view(contents), grid, footprints, overlap, saliency)
 
-    def _stage(self, scene: int) -> Stage:
+    def image(self, scene: int, scenario: Scenario, side: int) -> NDArray[np.uint8]:
+        """(side, side, 3): the frame that the policy is about to act on, foveated at the gaze."""
+        painter, gaze = self._detector(scene, scenario)[0].painter, self._state.belief.gaze[scene]
+        width, height = scenario.spec.scene.width, scenario.spec.scene.height
+        stride = max(min(painter.width, painter.height) // (2 * side), 1)  # enough samples to anti-alias
+        picture = resize(painter.sample(self._contents(scene), stride), (side, side))
+        x, y = gaze["x"] * side / width - 0.5, gaze["y"] * side / height - 0.5
+        return foveate(picture, (x, y), gaze["sensor"]["reach"] * side / max(width, height))
+
+    def _contents(self, scene: int) -> SceneContents:
         world = self._state.world
         clock = world.clock[scene]
-        return Stage(clock["key"], int(clock["frame"]), world.targets[scene], world.scenery[scene])
+        return SceneContents(clock["key"], int(clock["frame"]), world.targets[scene], world.scenery[scene])
 
-    def _rig(self, scene: int) -> tuple[Eye, Any, Any]:
-        """The scene's eye, its (1,) Optics and its (1,) Grid."""
-        scenario: Scenario = self._scenarios[scene]
-        if scene not in self._rigs or self._rigs[scene][0].scenario is not scenario:
-            model = make_model(scenario.spec)
-            self._rigs[scene] = Eye(scenario), model["optics"].copy(), model["grid"].copy()
-        return self._rigs[scene]
+    def _detector(self, scene: int, scenario: Scenario) -> tuple[ColourDetector, Any]:
+        """The scene's detector, and its (1,) Grid."""
+        if scene not in self._detectors or self._detectors[scene][0].scenario is not scenario:
+            self._detectors[scene] = ColourDetector(scenario), make_params(scenario.spec)["grid"].copy()
+        return self._detectors[scene]

@@ -5,28 +5,31 @@ from typing import Any
 
 import numpy as np
 
-from attention_env.numerics.assignment import SINGLE
+from attention_env.numerics.assignment import UNASSIGNED
 from attention_env.numerics.geometry import Disc, squared
-from attention_env.numerics.jit import Array, Record, Rows, allocating_kernel, inline_kernel
-from attention_env.numerics.metrics import match, nees
-from attention_env.tracking.state import Model, Track
+from attention_env.numerics.jit import inline_kernel, lazy_kernel
+from attention_env.numerics.metrics import gospa_assignment, nees
+from attention_env.numerics.records import Array, Record, Rows
+from attention_env.scenario.params import Params
+from attention_env.tracking.belief import Track, position_variance
 from attention_env.world.state import World
 
 REWARDS = ("shaped", "mse", "weighted", "covariance")
-_SHAPED, _MSE, _WEIGHTED, _COVARIANCE = range(4)
+_SHAPED, _MSE, _WEIGHTED, _COVARIANCE = range(len(REWARDS))
 _DISC = Disc.dtype
 
 
-class Rules(Record):
+class ScoringParams(Record):
     split: int
-    warmup: int
+    warmup: int  # frames
+    frames: int
     reward: int  # its place in REWARDS
     shaping_length: float  # px: the root-mean-square error at which the shaped reward is -1
     sees_all: bool  # the floor: every visible target is measured every frame
 
 
-class Score(Record):
-    """One frame's result. All but the first two fields are the step's `info`. Errors are in px²."""
+class FrameScore(Record):
+    """All but the first two fields are the step's `info`. Errors are in px²."""
 
     reward: float
     truncated: bool
@@ -44,79 +47,94 @@ class Score(Record):
     switches: int
 
 
-class Pairing(Record):
+class Match(Record):
     """A target's track."""
 
-    slot: int  # in this frame, or SINGLE
+    slot: int  # in this frame, or UNASSIGNED
     target_identity: int  # of the latest frame in which it had a track
     track_identity: int
 
 
 @inline_kernel
 def score(
-    rules: Rules,
-    model: Model,
+    scoring: ScoringParams,
+    params: Params,
     world: World,
     tracks: Rows[Track],
-    pairs: Rows[Pairing],
+    matches: Rows[Match],
     errors: Array,
-    out: Score,
+    out: FrameScore,
 ) -> None:
     """Fill `out`, and `errors` (targets,) with each target's squared error."""
-    targets, labelled, penalty = world.targets, model.optics.labelled, 0.5 * model.cutoff**2
-    out.switches = 0 if labelled else _pair_up(model.cutoff, world, tracks, pairs)
+    targets, labelled, penalty = world.targets, params.labelled, 0.5 * params.cutoff**2
+    out.switches = 0 if labelled else _match_targets(params.cutoff, world, tracks, matches)
     total = weighted = weight = hidden_error = consistency = 0.0
-    live = hidden = paired = 0
+    live = hidden = matched = tracked = 0
     for index in range(len(targets)):
         target, error = targets[index], 0.0
         if target.alive:
-            slot, error = index if labelled else pairs[index].slot, penalty
-            if slot != SINGLE:
+            slot, error = index if labelled else matches[index].slot, penalty
+            if slot != UNASSIGNED:
                 track = tracks[slot]
-                dx, dy = track.x.p - target.x.position, track.y.p - target.y.position
+                dx, dy = track.x.position - target.x.position, track.y.position - target.y.position
                 error = squared(dx, dy)
-                consistency += nees(dx, dy, track.x.pp, track.y.pp)
-                paired += 1
+                consistency += nees(dx, dy, track.x.cov.pp, track.y.cov.pp)
+                matched += 1
             live, total = live + 1, total + error
             weight, weighted = weight + target.relevance, weighted + target.relevance * error
-            hidden, hidden_error = hidden + (not target.visible), hidden_error + (not target.visible) * error
+            if not target.visible:
+                hidden, hidden_error = hidden + 1, hidden_error + error
         errors[index] = error
-    tracked, variance = 0, 0.0
     for track in tracks:
-        if track.alive:
-            tracked, variance = tracked + 1, variance + track.x.pp + track.y.pp
+        tracked += track.alive
 
+    out.scored, out.truncated = world.clock.frame >= scoring.warmup, world.clock.frame + 1 >= scoring.frames
     out.live, out.weight, out.hidden, out.hidden_error = live, weight, hidden, hidden_error
-    out.missed, out.false_tracks, out.nees = live - paired, tracked - paired, consistency / max(paired, 1)
+    out.missed, out.false_tracks, out.nees = live - matched, tracked - matched, consistency / max(matched, 1)
     out.squared_error = total + penalty * out.false_tracks
     out.mse = out.squared_error / max(live, 1)
     out.weighted_mse = (weighted + penalty * out.false_tracks) / (weight if live else 1.0)
-    if rules.reward == _SHAPED:
-        out.reward = -math.sqrt(out.mse) / rules.shaping_length
-    elif rules.reward == _COVARIANCE:
-        out.reward = -variance / max(tracked, 1)
+    if scoring.reward == _SHAPED:
+        out.reward = -math.sqrt(out.mse) / scoring.shaping_length
+    elif scoring.reward == _COVARIANCE:
+        out.reward = -_expected_error(params, tracks)
     else:
-        out.reward = -out.mse if rules.reward == _MSE else -out.weighted_mse
+        out.reward = -out.mse if scoring.reward == _MSE else -out.weighted_mse
 
 
-@allocating_kernel
-def _pair_up(cutoff: float, world: World, tracks: Rows[Track], pairs: Rows[Pairing]) -> int:
-    """Pair targets with tracks as GOSPA does. Returns how many targets changed track."""
+@lazy_kernel
+def _expected_error(params: Params, tracks: Rows[Track]) -> float:
+    """px², by the belief alone. Unlabelled, an empty slot costs what a missed target does, and no track costs more."""
+    total, count, penalty = 0.0, 0, 0.5 * params.cutoff**2
+    for track in tracks:
+        if not params.labelled:
+            total, count = total + (min(position_variance(track), penalty) if track.alive else penalty), count + 1
+        elif track.alive:
+            total, count = total + position_variance(track), count + 1
+    return total / max(count, 1)
+
+
+@lazy_kernel
+def _match_targets(cutoff: float, world: World, tracks: Rows[Track], matches: Rows[Match]) -> int:
+    """Match targets with tracks as GOSPA does. Returns how many targets changed track."""
     discs: Any = np.empty(len(world.discs) + len(tracks), _DISC)
     live = 0
-    for disc in world.discs:  # in their order, so that they stay lined up
-        target, pairs[disc.owner].slot = world.targets[disc.owner], SINGLE
-        discs[live].x, discs[live].y, discs[live].owner = target.x.position, target.y.position, disc.owner
-        live += target.alive
+    for disc in world.discs:  # in their order, so that they stay sorted
+        target, matches[disc.owner].slot = world.targets[disc.owner], UNASSIGNED
+        if target.alive:
+            discs[live].x, discs[live].y, discs[live].owner = target.x.position, target.y.position, disc.owner
+            live += 1
     end = live
     for slot in range(len(tracks)):
-        discs[end].x, discs[end].y, discs[end].owner = tracks[slot].x.p, tracks[slot].y.p, slot
-        end += tracks[slot].alive
-    columns, switches = match(discs[:live], discs[live:end], cutoff), 0
+        if tracks[slot].alive:
+            discs[end].x, discs[end].y, discs[end].owner = tracks[slot].x.position, tracks[slot].y.position, slot
+            end += 1
+    columns, switches = gospa_assignment(discs[:live], discs[live:end], cutoff), 0
     for place in range(live):
         slot = columns[place].row
-        if slot != SINGLE:
-            pair, target, track = pairs[discs[place].owner], world.targets[discs[place].owner], tracks[slot]
-            switches += (pair.target_identity == target.identity) & (pair.track_identity != track.identity)
-            pair.slot, pair.target_identity, pair.track_identity = slot, target.identity, track.identity
+        if slot != UNASSIGNED:
+            match, target, track = matches[discs[place].owner], world.targets[discs[place].owner], tracks[slot]
+            if match.target_identity == target.identity and match.track_identity != track.identity:
+                switches += 1
+            match.slot, match.target_identity, match.track_identity = slot, target.identity, track.identity
     return switches

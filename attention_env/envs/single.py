@@ -6,14 +6,15 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
+from attention_env.envs.base import INFO_KEYS, RENDER_METADATA, BaseEnv
 from attention_env.envs.batch import Batch
-from attention_env.envs.face import INFO_KEYS, RENDER_METADATA, Face
-from attention_env.numerics.jit import Array
+from attention_env.numerics.records import Array
 from attention_env.observer import actions
+from attention_env.observer.provenance import note_spec
 from attention_env.scenario import ScenarioLike, Split, load_scenario
 
 
-class AttentionEnv(Face, gym.Env[Any, Any]):
+class AttentionEnv(BaseEnv, gym.Env[Any, Any]):
     """Choose, each frame, which target or region to fixate, so as to keep the tracking error low.
 
     A step moves the gaze, senses, corrects the Kalman filters and scores them; then the world moves on, the filters
@@ -59,14 +60,20 @@ class AttentionEnv(Face, gym.Env[Any, Any]):
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[dict[str, Array], dict[str, Any]]:
         super().reset(seed=seed)
-        self._apply_options(options)
+        self._apply_options(options, ["scenario"])
         if seed is not None:
             self.batch.seed(seed)
-        observation, scores, errors = self.batch.blank()
-        self.batch.reset(observation, scores, errors)
-        self._running, self.batch.moment = True, None
+        out, scores, errors = self.batch.blank()
+        self.batch.reset(out, scores, errors)
+        self._running, self.batch.capture = True, None
         self._show()
-        return {key: rows[0] for key, rows in zip(observation._fields, observation, strict=True)} | self._image(0), {}
+        observation = {key: rows[0] for key, rows in out._asdict().items()}
+        if self._image_side:
+            observation["image"] = self._image(0)
+        note_spec(observation, self.task_spec)
+        # Nothing is scored yet, but recorders such as Minari need a step's keys.
+        info = dict(zip(INFO_KEYS, scores.item()[2:], strict=True), errors=errors[0])
+        return observation, info | {key: rows[0] for key, rows in self._truth_info().items()}
 
     def step(self, action: Any) -> tuple[dict[str, Array], float, bool, bool, dict[str, Any]]:
         if not self._running:
@@ -93,7 +100,7 @@ class AttentionEnv(Face, gym.Env[Any, Any]):
             "tracks": tracks.copy(),
         }
         if self._image_side:
-            observation |= self._image(0)
+            observation["image"] = self._image(0)
         return observation, reward, False, truncated, info
 
     def action_masks(self) -> Array:

@@ -18,8 +18,8 @@ from numpy.typing import NDArray
 
 from attention_env.common.errors import InputError
 from attention_env.envs import AttentionEnv
+from attention_env.envs.base import INFO_KEYS
 from attention_env.envs.batch import Batch
-from attention_env.envs.face import INFO_KEYS
 from attention_env.evaluation.references import Reference, greedy_actions
 from attention_env.observer.actions import action_space, store_actions
 from attention_env.observer.layout import flattened, observation_space
@@ -73,7 +73,7 @@ class Scenes:
         return np.asarray(tracks["alive"] & (tracks["since_seen"] == 1) & (tracks["age"] > 1))
 
     def pursued(self) -> NDArray[Any]:
-        """(scenes,) the slot that the last action went for, or NOBODY."""
+        """(scenes,) the slot that the last action went for, or NO_SLOT."""
         return np.asarray(self.batch.state.belief.gaze["pursued"])
 
 

@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from attention_env.common.errors import InputError
-from attention_env.envs.scoring import Score
+from attention_env.envs.scoring import FrameScore
 from attention_env.evaluation.agents import Agent, AgentLike, Scenes, load_agent
 from attention_env.scenario import Scenario, ScenarioLike, Split, load_scenario
-from attention_env.world.planning import recording_windows
+from attention_env.world.config import recording_windows
 
 Floats = NDArray[np.float64]
 Watcher = Callable[[Scenes, int, NDArray[Any]], None]  # after each step: the scenes, the frame and its scores
@@ -73,7 +73,7 @@ class Trace(NamedTuple):
         self.squared_error[point] += scores["squared_error"].sum()
         self.live[point] += scores["live"].sum()
         if scores["scored"][0]:
-            np.add.at(self.looks, pursued, 1)  # NOBODY is -1, the last lane
+            np.add.at(self.looks, pursued, 1)  # NO_SLOT is -1, the last lane
         if frame < len(self.raster) and not self.raster[frame].any():
             self.raster[frame, :-1] = scenes.measured()
             self.raster[frame, pursued[0]] = ATTENDED
@@ -128,7 +128,7 @@ def _run_batch(agent: Agent, scenes: Scenes, watch: Watcher | None) -> Floats:
     act, frames = agent.actor(scenes), episode_length(agent.scenario, scenes.batch.split)
     totals = np.zeros((len(Sums._fields), scenes.size))
     for start in range(0, frames, _BLOCK):
-        block = Score.zeros(min(_BLOCK, frames - start), scenes.size)
+        block = FrameScore.zeros(min(_BLOCK, frames - start), scenes.size)
         for frame, scores in enumerate(block, start):
             scenes.step(act(), scores)
             if watch:

@@ -13,7 +13,7 @@ from attention_env import __version__
 from attention_env.common.archives import jsonable, read_archive, write_archive
 from attention_env.common.errors import InputError
 from attention_env.common.output import expanded, refuse_existing
-from attention_env.envs.scoring import Score
+from attention_env.envs.scoring import FrameScore
 from attention_env.evaluation.agents import Agent, AgentLike, load_agent
 from attention_env.evaluation.comparison import name_policies
 from attention_env.evaluation.episodes import batches, episode_length, episode_seeds
@@ -109,14 +109,14 @@ def rollout(
 
 
 def _frames(agent: Agent, seeds: range, split: Split, frames: int) -> Iterator[tuple[int, dict[str, Any]]]:
-    scenes, scores = agent.begin(seeds, split), Score.zeros(len(seeds))
+    scenes, scores = agent.begin(seeds, split), FrameScore.zeros(len(seeds))
     scenes.batch.watched, act = True, agent.actor(scenes)
     for frame in range(frames + 1):
         yield frame, {f"observations.{key}": value for key, value in scenes.observation.items()}
         if frame < frames:
             scenes.step(actions := act(), scores)
-            assert scenes.batch.moment
-            truth = scenes.batch.moment.truth()
+            assert scenes.batch.capture
+            truth = scenes.batch.capture.truth()
             truth["estimates"] = truth.pop("estimate")
             actions = np.asarray(actions, np.float64 if scenes.batch.spec.action == "point" else np.int64)
             outcome = {"rewards": scores["reward"], "mse": scores["mse"], "scored": scores["scored"]}

@@ -13,7 +13,7 @@ from attention_env.common.archives import FORMAT, jsonable
 from attention_env.evaluation.episodes import Floats, Sums, Trace, episode_length
 from attention_env.evaluation.statistics import Row, Summary, improvement, interval, quotient, ratio_draws, summarise
 from attention_env.scenario import Scenario, Split
-from attention_env.world.planning import RECORDING_PARTS, recording_windows
+from attention_env.world.config import RECORDING_PARTS, recording_windows
 
 # The fields of a `Scoreboard` that JSON holds as they are.
 PLAIN_FIELDS = (

@@ -59,7 +59,9 @@ def track_frames(
     last_seconds = 0.0
 
     with ExitStack() as stack:
-        table = stack.enter_context(stack.enter_context(replacing(out)).open("w", encoding="utf-8"))
+        table = stack.enter_context(
+            stack.enter_context(replacing(out, overwrite=overwrite)).open("w", encoding="utf-8")
+        )
         write_picture = video and stack.enter_context(video_writer(video, frames.playing_fps, overwrite=overwrite))
 
         def track(index: int, frame: Frame, seconds: float) -> None:

@@ -7,14 +7,14 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from attention_env.common.errors import InputError
-from attention_env.glimpse import NOBODY, new_glimpses
+from attention_env.glimpse import NO_SLOT, new_glimpses
 from attention_env.live.answers import Look, Track
 from attention_env.live.inputs import as_boxes, check_number, video_spec
 from attention_env.observer import Observer
 from attention_env.policies import PolicyLike, load_policy
 from attention_env.policies.custom import checked_answer
-from attention_env.sensing.pixels import Glance, measure, read_periphery
-from attention_env.sensing.pixels_video import VideoEye
+from attention_env.sensing.pixels import PeripheralView, measure, read_periphery
+from attention_env.sensing.video import VideoDetector
 from attention_env.vision.arrays import check_frame
 
 _LONGEST_STEP = 1e6  # frames
@@ -53,11 +53,13 @@ class Tracker:
         self.spec = video_spec(width, height, reach, changes)
         self._rate = 1.0 if fps is None else check_number("fps", fps, 1e-6, 1e6)
         self.policy, self._observer = load_policy(policy, self.spec), Observer(self.spec)
-        self._observer.model["sharp_variance"] = math.inf  # a vague centre is here a large object, not a blur
+        self._observer.belief.gaze["sensor"]["initiation_variance"] = (
+            math.inf
+        )  # a vague centre is here a large object, not a blur
         self._policy_state, self._starting, self._looking = None, True, False
         self._sizes = np.zeros((self.spec.slots, 2))
-        self._eye = VideoEye()
-        self._moving: tuple[Glance, NDArray[np.float64]] | None = None
+        self._detector = VideoDetector()
+        self._moving: tuple[PeripheralView, NDArray[np.float64]] | None = None
 
     def look(self, dt: float | None = None, frame: NDArray[np.uint8] | None = None) -> Look:
         """Move on by `dt`, one frame by default, and choose where to look.
@@ -77,11 +79,11 @@ class Tracker:
                 )
         observer.predict(frames)
         overlap, saliency = np.ones(self.spec.slots), np.zeros(scene.cells, np.float32)
-        self._moving = None if frame is None else self._eye.glance(frame)
+        self._moving = None if frame is None else self._detector.peripheral_view(frame)
         if self._moving:
-            read_periphery(self._moving[0], observer.model["grid"], observer.belief.footprints[0], overlap, saliency)
+            read_periphery(self._moving[0], observer.params["grid"], observer.belief.footprints[0], overlap, saliency)
         else:  # a blank map would tell a policy that there is nothing to search for
-            waited = observer.belief.unvisited[0]
+            waited = observer.belief.since_searched[0]
             saliency[waited.argmax()] = _NEGLECT_SALIENCE * (waited.max() > _NEGLECTED_AFTER)
         observation, starting = observer.observe(overlap, saliency), np.array([self._starting])
         answer = self.policy.predict(observation, self._policy_state, starting, True)
@@ -90,9 +92,9 @@ class Tracker:
         self._starting, self._looking = False, True
 
         x, y, slot = observer.gaze[["x", "y", "attended"]].item()
-        reach = self.spec.reach if slot == NOBODY else self.spec.attended_reach
+        reach = self.spec.reach if slot == NO_SLOT else self.spec.attended_reach
         (left, right), (top, bottom) = _span(x, reach, scene.width), _span(y, reach, scene.height)
-        return Look((x, y), (left, top, right, bottom), None if slot == NOBODY else self._describe([slot])[0])
+        return Look((x, y), (left, top, right, bottom), None if slot == NO_SLOT else self._describe([slot])[0])
 
     def detect(self) -> NDArray[np.float64]:
         """For want of a detector of your own: the (n, 4) boxes of what moves within reach of the latest look."""
@@ -101,8 +103,8 @@ class Tracker:
         seen, boxes = self._moving
         found, reached = seen.found.copy(), new_glimpses(1, 0, 0, len(boxes))
         found["label"] = np.arange(len(found))
-        measure(self._observer.model["optics"], self._observer.belief.gaze, found, False, reached, 0)
-        return np.asarray(boxes[reached.detections["label"][0, : reached.tally["detections"][0]]])
+        measure(self._observer.belief.gaze, found, False, reached, 0)
+        return np.asarray(boxes[reached.detections["label"][0, : reached.counts["detections"][0]]])
 
     def update(self, detections: ArrayLike | None, origin: ArrayLike = (0, 0)) -> list[Track]:
         """Hand back all that the look found, as rows of (x, y) or (left, top, right, bottom) counted from `origin`.
@@ -116,11 +118,11 @@ class Tracker:
         radii = np.sqrt(_FILL / math.pi * sizes.prod(axis=1))
         variances = self.spec.sensor.noise + (_CENTRE_SIGMA * radii) ** 2
         self._excuse_covered(boxes)
-        observer.absorb(centres, np.where(radii > 0, radii, _POINT_RADIUS * max(scene.width, scene.height)), variances)
+        observer.update(centres, np.where(radii > 0, radii, _POINT_RADIUS * max(scene.width, scene.height)), variances)
         self._looking = False
 
         owners = observer.owners()
-        slots, sizes = owners[owners != NOBODY], sizes[owners != NOBODY]
+        slots, sizes = owners[owners != NO_SLOT], sizes[owners != NO_SLOT]
         rates = np.maximum(_SIZE_RATE, 1 / observer.tracks["detections"][slots])
         self._sizes[slots] += rates[:, None] * (sizes - self._sizes[slots])
         return self.tracks
@@ -135,7 +137,7 @@ class Tracker:
     def _excuse_covered(self, boxes: NDArray[np.float64]) -> None:
         """A track inside a box may be behind that object or merged with it, so a miss does not count against it."""
         tracks = self._observer.tracks
-        x, y, (left, top, right, bottom) = tracks["x"]["p"], tracks["y"]["p"], boxes.T[..., None]
+        x, y, (left, top, right, bottom) = tracks["x"]["position"], tracks["y"]["position"], boxes.T[..., None]
         covered = ((left < x) & (x < right) & (top < y) & (y < bottom)).any(axis=0)
         tracks["visibility"][covered & (tracks["detections"] > 5)] = 0.0
 
@@ -143,8 +145,15 @@ class Tracker:
         tracks = self._observer.tracks[slots]
         x, y = tracks["x"], tracks["y"]
         columns = (
-            *(tracks["identity"] + 1, x["p"], y["p"], x["v"] * self._rate, y["v"] * self._rate, *self._sizes[slots].T),
-            *(np.sqrt(x["pp"]), np.sqrt(y["pp"]), tracks["confidence"], tracks["measured"]),
+            *(
+                tracks["identity"] + 1,
+                x["position"],
+                y["position"],
+                x["velocity"] * self._rate,
+                y["velocity"] * self._rate,
+                *self._sizes[slots].T,
+            ),
+            *(np.sqrt(x["cov"]["pp"]), np.sqrt(y["cov"]["pp"]), tracks["confidence"], tracks["measured"]),
         )
         return list(map(Track._make, zip(*(column.tolist() for column in columns), strict=True)))
 

@@ -81,7 +81,7 @@ def write_image(path: Path, picture: NDArray[np.uint8], *, overwrite: bool = Fal
     if path.suffix.lower() not in IMAGE_SUFFIXES:
         raise InputError(f"Cannot write an image to {path}. End its name with one of {', '.join(IMAGE_SUFFIXES)}.")
     refuse_existing(path, overwrite=overwrite)
-    with replacing(path) as partial:
+    with replacing(path, overwrite=overwrite) as partial:
         Image.fromarray(picture).save(partial, compress_level=3, quality=92)
 
 

@@ -50,7 +50,10 @@ def video_writer(path: str | Path, fps: float, *, overwrite: bool = False) -> It
     refuse_existing(path, overwrite=overwrite)
     shape: tuple[int, ...] | None = None
 
-    with replacing(path) as partial, (_gif if suffix == ".gif" else _compressed)(partial, fps) as encode:
+    with (
+        replacing(path, overwrite=overwrite) as partial,
+        (_gif if suffix == ".gif" else _compressed)(partial, fps) as encode,
+    ):
 
         def write(frame: Frame) -> None:
             nonlocal shape

@@ -3,7 +3,8 @@
 import math
 from typing import Any
 
-from attention_env.numerics.jit import Index, Record, Rows, inline_kernel
+from attention_env.numerics.jit import inline_kernel
+from attention_env.numerics.records import Index, Record, Rows
 
 FEW = 24  # up to this many discs, trying all of them beats sorting
 
@@ -90,7 +91,7 @@ def chance_clear_of(
 
 
 @inline_kernel
-def fold(position: float, low: float, high: float) -> tuple[float, float]:
+def reflect(position: float, low: float, high: float) -> tuple[float, float]:
     """A position mirrored back between two walls, and -1 if it now travels the other way, else 1."""
     if low <= position <= high:
         return position, 1.0
@@ -109,7 +110,7 @@ def forecast_visibility(
     `scene` has a `width`, a `height`, `hidden_above`, and `bounces` if its walls fold that course back.
     """
     if scene.bounces:
-        x, y = fold(x, radius, scene.width - radius)[0], fold(y, radius, scene.height - radius)[0]
+        x, y = reflect(x, radius, scene.width - radius)[0], reflect(y, radius, scene.height - radius)[0]
     return chance_clear_of(scenery, scene.hidden_above, x, y, sigma_x, sigma_y, radius)
 
 
@@ -129,7 +130,7 @@ def cell_centre(grid: Grid, cell: int) -> tuple[float, float]:
 
 
 @inline_kernel
-def line_up(discs: Rows[Disc]) -> None:
+def sort_by_x(discs: Rows[Disc]) -> None:
     """Sort by x for `nearby`. An insertion sort, since the order hardly changes from frame to frame."""
     if len(discs) <= FEW:
         return

@@ -4,9 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from attention_env.numerics.assignment import OPTION, SINGLE, assign
+from attention_env.numerics.assignment import OPTION, UNASSIGNED, assign
 from attention_env.numerics.geometry import Disc, nearby, squared
-from attention_env.numerics.jit import Array, Rows, allocating_entry_kernel, allocating_kernel, inline_kernel
+from attention_env.numerics.jit import allocating_entry_kernel, allocating_kernel, inline_kernel
+from attention_env.numerics.records import Array, Rows
 
 
 @inline_kernel
@@ -16,8 +17,8 @@ def nees(dx: float, dy: float, variance_x: float, variance_y: float) -> float:
 
 
 @allocating_kernel
-def match(truth: Rows[Disc], estimates: Rows[Disc], cutoff: float) -> Any:
-    """GOSPA's pairing (p = 2, α = 2): for each of the lined-up truths, a `Column` whose row is its estimate's owner."""
+def gospa_assignment(truth: Rows[Disc], estimates: Rows[Disc], cutoff: float) -> Any:
+    """GOSPA's pairing (p = 2, α = 2): for each of the sorted truths, a `Column` whose row is its estimate's owner."""
     options, count = np.empty(len(truth) * len(estimates), OPTION), 0
     for estimate in estimates:
         for place in nearby(truth, estimate.x, cutoff, len(truth)):
@@ -30,20 +31,20 @@ def match(truth: Rows[Disc], estimates: Rows[Disc], cutoff: float) -> Any:
 
 @allocating_entry_kernel
 def _match(truth: Rows[Disc], estimates: Rows[Disc], cutoff: float) -> Any:
-    return match(truth, estimates, cutoff)
+    return gospa_assignment(truth, estimates, cutoff)
 
 
 def squared_gospa(truth: Array, estimates: Array, cutoff: float) -> tuple[float, Array]:
     """Squared GOSPA in px² between (n, 2) and (m, 2) points, and the estimate paired with each truth, or -1."""
     truth, estimates = np.reshape(truth, (-1, 2)), np.reshape(estimates, (-1, 2))
-    discs, partners = _lined_up(truth), np.empty(len(truth), np.int64)
-    partners[discs["owner"]] = _match(discs, _lined_up(estimates), float(cutoff))["row"]
-    paired = partners != SINGLE
+    discs, partners = _sorted_discs(truth), np.empty(len(truth), np.int64)
+    partners[discs["owner"]] = _match(discs, _sorted_discs(estimates), float(cutoff))["row"]
+    paired = partners != UNASSIGNED
     unpaired = len(truth) + len(estimates) - 2 * paired.sum()
     return float(np.square(truth[paired] - estimates[partners[paired]]).sum() + 0.5 * cutoff**2 * unpaired), partners
 
 
-def _lined_up(points: Array) -> Any:
+def _sorted_discs(points: Array) -> Any:
     discs, order = Disc.zeros(len(points)), points[:, 0].argsort()
     discs["x"], discs["y"], discs["owner"] = *points[order].T, order
     return discs

@@ -9,7 +9,8 @@ from statistics import NormalDist
 
 import numpy as np
 
-from attention_env.numerics.jit import Array, inline_kernel
+from attention_env.numerics.jit import inline_kernel
+from attention_env.numerics.records import Array
 
 Bits = np.uint64
 
@@ -41,7 +42,7 @@ NORMALS = _normal_quantiles(1 << _TABLE_BITS)
 
 
 @inline_kernel
-def branch(bits: Bits, number: int) -> Bits:
+def fold_in(bits: Bits, number: int) -> Bits:
     """The `number`-th independent child of `bits` (SplitMix64)."""
     mixed = bits + (np.uint64(number) + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15)
     mixed = (mixed ^ (mixed >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
@@ -50,9 +51,9 @@ def branch(bits: Bits, number: int) -> Bits:
 
 
 @inline_kernel
-def roll(key: Bits, stream: Stream, frame: int, index: int) -> Bits:
+def random_bits(key: Bits, stream: Stream, frame: int, index: int) -> Bits:
     """64 random bits, enough for one `uniform` and three `normal` numbers."""
-    return branch(key, (frame << 24) | (index << 4) | stream.value)
+    return fold_in(key, (frame << 24) | (index << 4) | stream.value)
 
 
 @inline_kernel
@@ -74,7 +75,7 @@ def fill_normal(bits: Bits, sigma: float, out: Array) -> None:
     It is the sum of two runs of the table: millions of patterns, too many for a policy to learn and subtract.
     """
     room = len(NORMALS) - len(out)
-    one, other = NORMALS[int(uniform(bits) * room) :], NORMALS[int(uniform(branch(bits, 0)) * room) :]
+    one, other = NORMALS[int(uniform(bits) * room) :], NORMALS[int(uniform(fold_in(bits, 0)) * room) :]
     weight = np.float32(sigma * 0.5**0.5)
     for index in range(len(out)):
         out[index] = weight * (one[index] + other[index])

@@ -1,5 +1,5 @@
-"""The belief loop, which needs no world: a glimpse in, an observation out; an action in, a gaze out."""
+"""What a policy deals with: actions in, and the belief out as an observation. None of it needs a world."""
 
-from attention_env.observer.loop import Observer
+from attention_env.observer.observer import Observer
 
 __all__ = ["Observer"]

@@ -1,13 +1,20 @@
-"""The action spaces, and checking what a policy hands in."""
+"""Actions: their spaces, checking what a policy hands in, and moving the gaze."""
 
+import math
 from typing import Any
 
 import numpy as np
 from gymnasium import spaces
 
 from attention_env.common.errors import InputError
-from attention_env.numerics.jit import Array, entry_kernel
+from attention_env.glimpse import NO_SLOT, Glimpse
+from attention_env.numerics.geometry import cell_at, cell_centre, squared
+from attention_env.numerics.jit import entry_kernel, inline_kernel, lazy_kernel
+from attention_env.numerics.records import Array, Rows
+from attention_env.observer.search import search_if_due
 from attention_env.scenario import Spec
+from attention_env.scenario.params import Params
+from attention_env.tracking.belief import Belief, Track
 
 
 def action_space(spec: Spec) -> spaces.Space[Any]:
@@ -56,3 +63,63 @@ def _store_indices(indices: Array, count: int, out: Array) -> bool:
 def _refusal(actions: Any, scenes: tuple[int, ...], wanted: str) -> InputError:
     each = f"each of the {scenes[0]} scenes needs" if scenes else "it must be"
     return InputError(f"Invalid action {actions!r:.80}: {each} {wanted}.")
+
+
+@inline_kernel
+def aim(params: Params, action: Array, dt: float, glimpse: Glimpse, belief: Belief) -> None:
+    """Move the gaze towards its goal for `dt` frames. `action` is (2,): a point, or an index in its first place."""
+    gaze, index = belief.gaze, int(action[0])
+    if not (params.labelled or params.searches):
+        index = search_if_due(params, glimpse, belief, index)
+    gaze.pursued, gaze.idle = NO_SLOT, False
+    if params.points or index >= params.target_actions:
+        _choose_place(params, action, index - params.target_actions, belief)
+    elif belief.tracks[index].alive:
+        gaze.goal_x, gaze.goal_y, gaze.pursued = belief.tracks[index].x.position, belief.tracks[index].y.position, index
+    else:
+        gaze.goal_x, gaze.goal_y, gaze.idle = gaze.x, gaze.y, True
+
+    dx, dy = gaze.goal_x - gaze.x, gaze.goal_y - gaze.y
+    stride = gaze.sensor.gaze_speed * dt
+    gaze.travelling = squared(dx, dy) > stride**2
+    if gaze.travelling:
+        share = stride / math.sqrt(squared(dx, dy))
+        gaze.x, gaze.y, gaze.attended = gaze.x + share * dx, gaze.y + share * dy, NO_SLOT
+    else:
+        gaze.x, gaze.y, gaze.attended = gaze.goal_x, gaze.goal_y, gaze.pursued
+
+
+@lazy_kernel
+def _choose_place(params: Params, point: Array, cell: int, belief: Belief) -> None:
+    """Make a point or a cell the goal."""
+    gaze = belief.gaze
+    if params.points:
+        gaze.goal_x, gaze.goal_y = 0.5 * (point[0] + 1.0) * params.width, 0.5 * (point[1] + 1.0) * params.height
+        gaze.pursued = _track_under(belief.tracks, gaze.goal_x, gaze.goal_y)
+    else:
+        gaze.goal_x, gaze.goal_y = cell_centre(params.grid, cell)
+    if gaze.pursued == NO_SLOT and _is_untracked(params, belief.tracks, gaze.goal_x, gaze.goal_y):
+        belief.memory.since_search = 0.0
+
+
+@inline_kernel
+def _is_untracked(params: Params, tracks: Rows[Track], x: float, y: float) -> bool:
+    """Whether the cell under a point holds no track or, on a crowded grid, no more than its share."""
+    cell, inside, total = cell_at(params.grid, x, y), 0, 0
+    for track in tracks:
+        if track.alive:
+            inside += cell_at(params.grid, track.x.position, track.y.position) == cell
+            total += 1
+    return inside * params.grid.columns * params.grid.rows <= total
+
+
+@inline_kernel
+def _track_under(tracks: Rows[Track], x: float, y: float) -> int:
+    """A point on a track's footprint attends that track."""
+    nearest, least = NO_SLOT, math.inf
+    for slot in range(len(tracks)):
+        track = tracks[slot]
+        apart = squared(track.x.position - x, track.y.position - y)
+        if track.alive and apart < min(least, track.radius**2):
+            nearest, least = slot, apart
+    return nearest

@@ -1,11 +1,11 @@
-"""The observation's keys and named columns, and a typical value of each, by which `coding` scales it."""
+"""The observation's keys and named columns, and a typical value of each, by which `encoding` scales it."""
 
 from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 from gymnasium import spaces
 
-from attention_env.numerics.jit import Array, Record
+from attention_env.numerics.records import Array, Record
 from attention_env.scenario import Spec
 
 LAYOUT_VERSION = 1

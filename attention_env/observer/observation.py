@@ -6,12 +6,20 @@ import numpy as np
 
 from attention_env.glimpse import Glimpse
 from attention_env.numerics.geometry import cell_at
-from attention_env.numerics.jit import Array, inline_kernel
-from attention_env.observer.coding import CELL_CODES, GAZE_CODES, SCENERY_CODES, TRACK_CODES, TYPICAL, encode, scale_of
-from attention_env.observer.forecast import visibility_ahead
+from attention_env.numerics.jit import as_records, inline_kernel
+from attention_env.numerics.records import Array
+from attention_env.observer.encoding import (
+    CELL_CODES,
+    GAZE_CODES,
+    SCENERY_CODES,
+    TRACK_CODES,
+    TYPICAL,
+    encode,
+    scale_of,
+)
 from attention_env.observer.layout import GazeRow, TrackRow
-from attention_env.observer.state import Belief
-from attention_env.tracking.state import Model, Track
+from attention_env.scenario.params import Params
+from attention_env.tracking.belief import Belief, Track
 
 _TRACK_ROW, _GAZE_ROW = TrackRow.dtype, GazeRow.dtype
 
@@ -27,21 +35,22 @@ class Observation(NamedTuple):
 
 
 @inline_kernel
-def observe(model: Model, glimpse: Glimpse, belief: Belief, out: Observation, scene: int) -> None:
-    values, scale = out.tracks[scene], scale_of(model)
-    rows = values.view(_TRACK_ROW)
+def observe(params: Params, glimpse: Glimpse, belief: Belief, out: Observation, scene: int) -> None:
+    values, scale = out.tracks[scene], scale_of(params)
+    rows = as_records(values, _TRACK_ROW)
     for slot in range(len(belief.tracks)):
         track = belief.tracks[slot]
         out.mask[scene, slot] = track.alive
         if track.alive:
-            _describe_track(model, glimpse, belief, track, rows[slot, 0])
-            rows[slot, 0].pursued = slot == belief.gaze.pursued
-    _describe_gaze(model, belief, out.gaze[scene].view(_GAZE_ROW)[0])
+            _describe_track(params, glimpse, belief, track, rows[slot])
+            rows[slot].pursued = slot == belief.gaze.pursued
+    _describe_gaze(params, belief, as_records(out.gaze[scene], _GAZE_ROW)[0])
 
-    flat, typical, seeing = out.cells[scene].flat, CELL_CODES[TYPICAL, 1], np.float32(model.periphery)
-    for cell in range(len(belief.unvisited)):
+    flat, typical = out.cells[scene].flat, CELL_CODES[TYPICAL, 1]
+    seeing = np.float32(params.periphery.enabled)
+    for cell in range(len(belief.since_searched)):
         flat[2 * cell] = glimpse.saliency[cell] * seeing
-        flat[2 * cell + 1] = belief.unvisited[cell] / (belief.unvisited[cell] + typical)
+        flat[2 * cell + 1] = belief.since_searched[cell] / (belief.since_searched[cell] + typical)
 
     # Scaling comes last: a vector load of values that were only just stored one by one would stall.
     for slot in range(len(belief.tracks)):
@@ -59,31 +68,35 @@ def observe(model: Model, glimpse: Glimpse, belief: Belief, out: Observation, sc
 
 
 @inline_kernel
-def _describe_track(model: Model, glimpse: Glimpse, belief: Belief, track: Track, row: TrackRow) -> None:
+def _describe_track(params: Params, glimpse: Glimpse, belief: Belief, track: Track, row: TrackRow) -> None:
     x, y = track.x, track.y
-    row.x, row.vx, row.ax, row.y, row.vy, row.ay = x.p, x.v, x.a, y.p, y.v, y.a
-    row.var_x, row.var_vx, row.var_ax, row.var_y, row.var_vy, row.var_ay = x.pp, x.vv, x.aa, y.pp, y.vv, y.aa
-    row.cov_x_vx, row.cov_x_ax, row.cov_vx_ax = x.pv, x.pa, x.va
-    row.cov_y_vy, row.cov_y_ay, row.cov_vy_ay = y.pv, y.pa, y.va
-    row.process_noise_x, row.process_noise_y = x.q, y.q
-    row.innovation_x, row.innovation_y, row.surprise = x.innovation, y.innovation, track.surprise
+    row.x, row.vx, row.ax = x.position, x.velocity, x.acceleration
+    row.y, row.vy, row.ay = y.position, y.velocity, y.acceleration
+    row.var_x, row.var_vx, row.var_ax = x.cov.pp, x.cov.vv, x.cov.aa
+    row.var_y, row.var_vy, row.var_ay = y.cov.pp, y.cov.vv, y.cov.aa
+    row.cov_x_vx, row.cov_x_ax, row.cov_vx_ax = x.cov.pv, x.cov.pa, x.cov.va
+    row.cov_y_vy, row.cov_y_ay, row.cov_vy_ay = y.cov.pv, y.cov.pa, y.cov.va
+    row.process_noise_x, row.process_noise_y = track.process_noise_x, track.process_noise_y
+    row.innovation_x, row.innovation_y, row.surprise = track.innovation_x, track.innovation_y, track.surprise
     row.age, row.since_seen, row.since_looked = track.age, track.since_seen, track.since_looked
     row.detections, row.misses = track.detections, track.misses
-    row.visibility = track.visibility
-    row.visibility_in_2 = visibility_ahead(model, belief, track, 2.0)
-    row.visibility_in_6 = visibility_ahead(model, belief, track, 6.0)
+    row.visibility, row.visibility_in_2, row.visibility_in_6 = (
+        track.visibility,
+        track.visibility_in_2,
+        track.visibility_in_6,
+    )
     row.confidence, row.overlap, row.recent_overlap = track.confidence, track.overlap, track.recent_overlap
-    cell = cell_at(model.grid, x.p, y.p)
-    row.saliency = glimpse.saliency[cell] if cell >= 0 and model.periphery else 0.0
+    cell = cell_at(params.grid, x.position, y.position)
+    row.saliency = glimpse.saliency[cell] if cell >= 0 and params.periphery.enabled else 0.0
     row.relevance, row.radius = track.relevance, track.radius
-    row.offset_x, row.offset_y = x.p - belief.gaze.x, y.p - belief.gaze.y
+    row.offset_x, row.offset_y = x.position - belief.gaze.x, y.position - belief.gaze.y
 
 
 @inline_kernel
-def _describe_gaze(model: Model, belief: Belief, row: GazeRow) -> None:
-    gaze, optics = belief.gaze, model.optics
+def _describe_gaze(params: Params, belief: Belief, row: GazeRow) -> None:
+    gaze, sensor = belief.gaze, belief.gaze.sensor
     row.x, row.y, row.goal_x, row.goal_y, row.travelling = gaze.x, gaze.y, gaze.goal_x, gaze.goal_y, gaze.travelling
-    row.speed_limit, row.reach, row.attended_reach = optics.gaze_speed, optics.reach, optics.attended_reach
-    row.falloff, row.noise, row.labelled = optics.falloff * optics.fovea, optics.noise, optics.labelled
-    row.periphery, row.cutoff, row.since_search = model.periphery, model.cutoff, belief.memory.since_search
-    row.width, row.height = model.width, model.height
+    row.speed_limit, row.reach, row.attended_reach = sensor.gaze_speed, sensor.reach, sensor.attended_reach
+    row.falloff, row.noise, row.labelled = sensor.falloff * sensor.fovea, sensor.noise, sensor.labelled
+    row.periphery, row.cutoff, row.since_search = params.periphery.enabled, params.cutoff, belief.memory.since_search
+    row.width, row.height = params.width, params.height

@@ -157,9 +157,9 @@ class Mouse:
 
 def ranking(human: Playthrough, playthroughs: Sequence[Playthrough], seed: int) -> Card:
     """Everyone's score on the whole episode, best first, and how unlike the human's its scanpath was."""
-    stage = human.opening.stage
-    cell = max(stage.width, stage.height) / _CELLS
-    scores = {each: each.pane(stage.frames - 1).recent[-1].running_mse for each in playthroughs}
+    info = human.opening.info
+    cell = max(info.width, info.height) / _CELLS
+    scores = {each: each.pane(info.frames - 1).recent[-1].running_mse for each in playthroughs}
     paths = {each: [snapshot.gaze for snapshot in each.played] for each in playthroughs}
     ranked = sorted(playthroughs, key=scores.__getitem__)
     distances = {each: f"{scanpath_distance(paths[human], paths[each], cell):.2f}" for each in playthroughs}

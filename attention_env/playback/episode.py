@@ -7,8 +7,8 @@ from itertools import islice
 
 from attention_env.drawing import MEMORY, Page, Pane, Snapshot
 from attention_env.drawing.snapshot import Layer
-from attention_env.envs.camera import Camera
-from attention_env.envs.scoring import Score
+from attention_env.envs.rendering import Renderer
+from attention_env.envs.scoring import FrameScore
 from attention_env.evaluation.agents import AgentLike, load_agent
 from attention_env.scenario import Scenario, Split
 from attention_env.vision import foveate
@@ -28,9 +28,9 @@ class Playthrough:
     def begin(self, seed: int) -> None:
         self._scenes = self._agent.begin(range(seed, seed + 1), self._split)
         self._act = self._agent.actor(self._scenes)
-        self._camera = Camera(self._scenes.batch)
-        self._camera.note(None)
-        self.opening = self._camera.latest(0)
+        self._renderer = Renderer(self._scenes.batch)
+        self._renderer.note(None)
+        self.opening = self._renderer.latest(0)
         self.played.clear()
 
     def pane(self, frame: int) -> Pane:
@@ -43,10 +43,10 @@ class Playthrough:
         return Pane(self.name, list(islice(reversed(self.played), later, later + MEMORY))[::-1])
 
     def _step(self) -> None:
-        scores = Score.zeros(1)
+        scores = FrameScore.zeros(1)
         self._scenes.step(self._act(), scores)
-        self._camera.note(scores)
-        self.played.append(self._camera.latest(0))
+        self._renderer.note(scores)
+        self.played.append(self._renderer.latest(0))
 
 
 class Playback:
@@ -62,7 +62,7 @@ class Playback:
         self.seed = seed
         for each in self.playthroughs:
             each.begin(seed)
-        self.frames = self.playthroughs[0].opening.stage.frames
+        self.frames = self.playthroughs[0].opening.info.frames
 
     def page(self, frame: int, playthroughs: Sequence[Playthrough] = ()) -> Page:
         """Of `playthroughs`, or of all."""

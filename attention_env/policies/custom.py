@@ -46,7 +46,7 @@ class SpecGuard:
     """Holds a user's object to the Spec that it was made with. Making it anew would lose whatever it has learned."""
 
     def __init__(self, name: str, task: Task, watcher: TaskWatcher | None) -> None:
-        self.name, self.spec, self._watcher, self._check = name, task.spec, watcher, ObservationCheck(name, task)
+        self.name, self.spec, self._watcher, self._check = name, task.spec, watcher, ObservationCheck(name, task.spec)
 
     def __call__(self, observation: Any) -> Any:
         for task, _ in self._watcher.running(observation) if self._watcher else ():

@@ -12,11 +12,12 @@ import numpy as np
 from attention_env.common.errors import InputError
 from attention_env.common.settings import Settings, did_you_mean
 from attention_env.numerics.geometry import cell_at, cell_centre, clip, share_before
-from attention_env.numerics.jit import Array, Rows, entry_kernel, inline_kernel, kernel, specialised
-from attention_env.observer.coding import TRACK_CODES, decode_rows, scale_of
+from attention_env.numerics.jit import entry_kernel, inline_kernel, kernel, specialised
+from attention_env.numerics.records import Array, Rows
+from attention_env.observer.encoding import TRACK_CODES, decode_rows, scale_of
 from attention_env.observer.layout import COLUMNS, TrackRow
 from attention_env.observer.observation import Observation
-from attention_env.tracking.state import Model
+from attention_env.scenario.params import Params
 
 _LOST_AFTER = 1.5  # misses in a row: two, with room for the rounding of a decoded count
 _LIKELY = 0.5
@@ -77,17 +78,17 @@ def as_record(settings: Settings) -> Array:
 
 
 @inline_kernel
-def can_attend(model: Model, track: TrackRow) -> bool:
+def can_attend(params: Params, track: TrackRow) -> bool:
     """Whether an action can reach the track: a cell or a point must lie inside the scene."""
-    return model.target_actions > 0 or cell_at(model.grid, track.x, track.y) >= 0
+    return params.target_actions > 0 or cell_at(params.grid, track.x, track.y) >= 0
 
 
 @inline_kernel
-def worth_searching(model: Model, tracks: Rows[TrackRow], mask: Array) -> bool:
+def worth_searching(params: Params, tracks: Rows[TrackRow], mask: Array) -> bool:
     """Whether a search can find what attending cannot: a newcomer, or a lost target beyond the sensor's reach."""
-    if not (model.searches and model.optics.labelled):
-        return model.searches
-    if model.optics.attended_reach < math.inf or not (model.target_actions or model.points):
+    if not (params.searches and params.labelled):
+        return params.searches
+    if params.sensor.attended_reach < math.inf or not (params.target_actions or params.points):
         for slot in range(len(mask)):
             if mask[slot] > 0 and tracks[slot].misses > _LOST_AFTER and tracks[slot].visibility > _LIKELY:
                 return True
@@ -95,9 +96,9 @@ def worth_searching(model: Model, tracks: Rows[TrackRow], mask: Array) -> bool:
 
 
 @kernel
-def count_tracks(model: Model, tracks: Rows[TrackRow], mask: Array, blur: float, expected: Array) -> None:
+def count_tracks(params: Params, tracks: Rows[TrackRow], mask: Array, blur: float, expected: Array) -> None:
     """Fill `expected` (cells,) with how many tracked targets each cell should hold. `blur` px widens each track."""
-    grid = model.grid
+    grid = params.grid
     for cell in range(len(expected)):
         expected[cell] = 0.0
     for slot in range(len(mask)):
@@ -119,31 +120,31 @@ def _share_within(start: float, length: float, radius: float) -> float:
     return share_before((start + length) / radius) - share_before(start / radius)
 
 
-def points_and_cells(model: Array, tracks: Array, choices: Array) -> tuple[Array, Array]:
+def points_and_cells(params: Array, tracks: Array, choices: Array) -> tuple[Array, Array]:
     """For each scene's choice of a slot or a cell: its point, from -1 to 1, and the cell under that."""
     tracks, cells = np.ascontiguousarray(tracks, np.float32), np.array(choices, np.int64)
     points = np.empty((len(cells), 2), np.float32)
     fits = tracks.shape[::2] == (*cells.shape, len(COLUMNS["tracks"])) and tracks.ndim == 3
-    if not (fits and run(_locate, model, tracks, cells, points)):
+    if not (fits and run(_locate, params, tracks, cells, points)):
         raise InputError(f"Tracks of shape {tracks.shape} need one slot or cell for each scene, not {choices!r:.60}.")
     return points, cells
 
 
 @entry_kernel
-def _locate(models: Any, tracks: Array, choices: Array, points: Array) -> bool:
+def _locate(task_params: Any, tracks: Array, choices: Array, points: Array) -> bool:
     """Overwrites each choice with its cell. Returns whether all were in range."""
-    model, slots = models[0], tracks.shape[1]
+    params, slots = task_params[0], tracks.shape[1]
     for scene in range(len(choices)):
         choice = choices[scene]
-        if not 0 <= choice < slots + model.grid.columns * model.grid.rows:
+        if not 0 <= choice < slots + params.grid.columns * params.grid.rows:
             return False
         if choice < slots:
             xy = TRACK_CODES[:, :2]  # they come first
-            decode_rows(xy, scale_of(model), tracks[scene, choice : choice + 1], points[scene : scene + 1])
+            decode_rows(xy, scale_of(params), tracks[scene, choice : choice + 1], points[scene : scene + 1])
             x, y = float(points[scene, 0]), float(points[scene, 1])
         else:
-            x, y = cell_centre(model.grid, choice - slots)
-        x, y = clip(x / model.width, 0.0, 1.0 - 1e-9), clip(y / model.height, 0.0, 1.0 - 1e-9)
+            x, y = cell_centre(params.grid, choice - slots)
+        x, y = clip(x / params.width, 0.0, 1.0 - 1e-9), clip(y / params.height, 0.0, 1.0 - 1e-9)
         points[scene, 0], points[scene, 1] = 2.0 * x - 1.0, 2.0 * y - 1.0
-        choices[scene] = max(cell_at(model.grid, x * model.width, y * model.height), 0)
+        choices[scene] = max(cell_at(params.grid, x * params.width, y * params.height), 0)
     return True

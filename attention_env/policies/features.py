@@ -18,8 +18,9 @@ import numpy as np
 
 from attention_env.common.errors import InputError
 from attention_env.numerics.geometry import Rectangle, clip, squared
-from attention_env.numerics.jit import Array, Record, Rows, entry_kernel, inline_kernel
-from attention_env.observer.coding import GAZE_CODES, ROOTED, SCENERY_CODES, TRACK_CODES, decode_rows
+from attention_env.numerics.jit import entry_kernel, inline_kernel
+from attention_env.numerics.records import Array, Record, Rows
+from attention_env.observer.encoding import GAZE_CODES, ROOTED, SCENERY_CODES, TRACK_CODES, decode_rows
 from attention_env.observer.layout import COLUMNS
 from attention_env.observer.observation import Observation
 from attention_env.policies.decoding import as_float32, new_table, run

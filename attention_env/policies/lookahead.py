@@ -9,16 +9,17 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from attention_env.numerics.geometry import cell_centre, share_before, squared
-from attention_env.numerics.jit import Array, Record, Rows, entry_kernel, inline_kernel, kernel
+from attention_env.numerics.jit import entry_kernel, inline_kernel, kernel
+from attention_env.numerics.records import Array, Record, Rows
 from attention_env.numerics.threads import spread
-from attention_env.observer.coding import CELL_CODES, GAZE_CODES, SCENERY_CODES, TRACK_CODES, decode_rows, scale_of
+from attention_env.observer.encoding import CELL_CODES, GAZE_CODES, SCENERY_CODES, TRACK_CODES, decode_rows, scale_of
 from attention_env.observer.layout import GazeRow
 from attention_env.observer.observation import Observation
 from attention_env.policies.decoding import Table, as_record, can_attend, new_table, run, worth_searching
 from attention_env.policies.prospects import MOST_CELLS, LookaheadSettings, Prospect, value_cells, value_track
 from attention_env.policies.protocol import HandWrittenPolicy
 from attention_env.policies.tasks import Task
-from attention_env.tracking.state import Model
+from attention_env.scenario.params import Params
 
 _BEARINGS = 16  # moves that fall short of their goals in much the same direction are tried once
 _TWO_SIGMA = 1.4  # along one axis, in root-mean-square errors over both: about √2
@@ -51,7 +52,7 @@ class LookaheadPolicy(HandWrittenPolicy):
 
         def work(scenes: Array) -> None:
             scratch = _scratch(get_ident(), spec.slots, batch.cells.shape[1], spec.scenery_slots, self.settings.width)
-            run(_plan_all, self._record, self.model, batch, scenes, choices, *scratch)
+            run(_plan_all, self._record, self.params, batch, scenes, choices, *scratch)
 
         spread(work, np.arange(len(choices)), 4 * spec.slots)
         return choices
@@ -69,7 +70,7 @@ def _scratch(thread: int, slots: int, cells: int, pieces: int, width: int) -> Se
 @entry_kernel
 def _plan_all(
     records: Any,
-    models: Any,
+    task_params: Any,
     batch: Observation,
     scenes: Array,
     choices: Array,
@@ -83,27 +84,27 @@ def _plan_all(
     spare: Beam,
     trial: Array,
 ) -> None:
-    settings, model, slots = records[0], models[0], len(tracks.rows)
-    scale = scale_of(model)
+    settings, params, slots = records[0], task_params[0], len(tracks.rows)
+    scale = scale_of(params)
     for scene in scenes:
         decode_rows(TRACK_CODES, scale, batch.tracks[scene], tracks.values)
         decode_rows(GAZE_CODES, scale, batch.gaze[scene : scene + 1], gaze.values)
         decode_rows(SCENERY_CODES, scale, batch.scenery[scene], scenery.values)
         mask, count = batch.mask[scene], 0
         for slot in range(slots):
-            if mask[slot] > 0 and can_attend(model, tracks.rows[slot]):
-                value_track(settings, model, scenery.rows, tracks.rows[slot], slot, prospects[count])
+            if mask[slot] > 0 and can_attend(params, tracks.rows[slot]):
+                value_track(settings, params, scenery.rows, tracks.rows[slot], slot, prospects[count])
                 count += 1
-        if worth_searching(model, tracks.rows, mask):
+        if worth_searching(params, tracks.rows, mask):
             decode_rows(CELL_CODES, scale, batch.cells[scene], cells.values)
-            count += value_cells(settings, model, tracks.rows, mask, cells.rows, per_cell, prospects[count:])
-        choices[scene] = _beam_search(settings, model, gaze.rows[0], slots, prospects[:count], beam, spare, trial)
+            count += value_cells(settings, params, tracks.rows, mask, cells.rows, per_cell, prospects[count:])
+        choices[scene] = _beam_search(settings, params, gaze.rows[0], slots, prospects[:count], beam, spare, trial)
 
 
 @kernel
 def _beam_search(
     settings: LookaheadSettings,
-    model: Model,
+    params: Params,
     gaze: GazeRow,
     slots: int,
     prospects: Rows[Prospect],
@@ -112,9 +113,9 @@ def _beam_search(
     trial: Array,
 ) -> int:
     """The first choice of the best route. The two beams and `trial` (prospects,) are scratch."""
-    speed, goals = model.optics.gaze_speed, len(prospects)
-    if model.searches and model.optics.fovea:  # it may do best between targets, so every cell's centre is a goal too
-        goals += model.grid.columns * model.grid.rows
+    speed, goals = params.sensor.gaze_speed, len(prospects)
+    if params.searches and params.sensor.fovea:  # it may do best between targets, so every cell's centre is a goal too
+        goals += params.grid.columns * params.grid.rows
     _empty(beam)
     start = beam.routes[0]
     start.first, start.x, start.y, start.gain, start.promise = _NONE, gaze.x, gaze.y, 0.0, 0.0
@@ -134,7 +135,7 @@ def _beam_search(
                     choice, x, y = prospect.choice, prospect.x + depth * prospect.vx, prospect.y + depth * prospect.vy
                 else:
                     choice = slots + goal - len(prospects)
-                    x, y = cell_centre(model.grid, goal - len(prospects))
+                    x, y = cell_centre(params.grid, goal - len(prospects))
                 attended, distance = goal, math.sqrt(squared(x - route.x, y - route.y))
                 if distance > speed:
                     bearing = 1 << int(_BEARINGS * (math.atan2(y - route.y, x - route.x) / math.tau + 0.5))
@@ -142,10 +143,10 @@ def _beam_search(
                         continue
                     tried, attended, share = tried | bearing, _NONE, speed / distance
                     x, y = route.x + share * (x - route.x), route.y + share * (y - route.y)
-                gain = _look_gain(settings, model, slots, prospects, depth, x, y, attended, beam.left[parent], trial)
+                gain = _look_gain(settings, params, slots, prospects, depth, x, y, attended, beam.left[parent], trial)
                 promise = gain = route.gain + discount * gain
                 if speed < math.inf:
-                    promise += discount * _remaining_gain(settings, model, prospects, x, y, trial)
+                    promise += discount * _remaining_gain(settings, params, prospects, x, y, trial)
                 _offer(spare, choice if depth == 0 else route.first, x, y, gain, promise, trial[: len(prospects)])
         beam, spare = spare, beam
 
@@ -155,7 +156,7 @@ def _beam_search(
             best = route
     if best.promise > -math.inf:
         return int(best.first)
-    return slots if model.searches else 0
+    return slots if params.searches else 0
 
 
 @inline_kernel
@@ -180,7 +181,7 @@ def _offer(beam: Beam, first: int, x: float, y: float, gain: float, promise: flo
 @inline_kernel
 def _look_gain(
     settings: LookaheadSettings,
-    model: Model,
+    params: Params,
     slots: int,
     prospects: Rows[Prospect],
     depth: int,
@@ -191,17 +192,17 @@ def _look_gain(
     after: Array,
 ) -> float:
     """What one look from (x, y) gains. `after` gets the share of each prospect's error that it leaves."""
-    optics, gain = model.optics, 0.0
-    nearest, least = _NONE, optics.reach**2
+    sensor, gain = params.sensor, 0.0
+    nearest, least = _NONE, sensor.reach**2
     for index in range(len(prospects)):
         prospect, after[index] = prospects[index], before[index]
         apart = squared(prospect.x + depth * prospect.vx - x, prospect.y + depth * prospect.vy - y)
-        if not optics.fovea:
+        if not sensor.fovea:
             if apart < least:
                 nearest, least = index, apart
-        elif apart < optics.reach**2:
+        elif apart < sensor.reach**2:
             removed = _foveal_share(
-                settings, model, prospect, before[index], apart, prospect.choice >= slots, index == attended
+                settings, params, prospect, before[index], apart, prospect.choice >= slots, index == attended
             )
             gain, after[index] = gain + prospect.worth * before[index] * removed, before[index] * (1.0 - removed)
     if nearest != _NONE:
@@ -213,7 +214,7 @@ def _look_gain(
 @inline_kernel
 def _foveal_share(
     settings: LookaheadSettings,
-    model: Model,
+    params: Params,
     prospect: Prospect,
     left: float,
     apart: float,
@@ -221,12 +222,12 @@ def _foveal_share(
     attended: bool,
 ) -> float:
     """The share of a prospect's error that the fovea removes, from a squared distance of `apart`."""
-    optics, error, variance = model.optics, prospect.error * left + _TINY, prospect.variance * left
+    sensor, error, variance = params.sensor, prospect.error * left + _TINY, prospect.variance * left
     eccentricity = math.sqrt(apart + settings.blur * error)
-    noise = 2.0 * optics.noise * math.exp(2.0 * min(eccentricity, optics.reach) / optics.falloff)
+    noise = 2.0 * sensor.noise * math.exp(2.0 * min(eccentricity, sensor.reach) / sensor.falloff)
     if untracked:
-        return 1.0 / (1.0 + (noise / (2.0 * model.sharp_variance)) ** 2)
-    reach = optics.attended_reach if attended else optics.reach
+        return 1.0 / (1.0 + float(noise / (2.0 * params.sensor.initiation_variance)) ** 2)
+    reach = sensor.attended_reach if attended else sensor.reach
     reached = share_before(min((reach - math.sqrt(apart)) / (_TWO_SIGMA * math.sqrt(error)), 1.0))
     kalman_gain = variance / (variance + noise)  # the filter's own, which may be far from right
     return reached * max(1.0 - (1.0 - kalman_gain) ** 2 - kalman_gain**2 * noise / error, 0.0)
@@ -234,10 +235,10 @@ def _foveal_share(
 
 @inline_kernel
 def _remaining_gain(
-    settings: LookaheadSettings, model: Model, prospects: Rows[Prospect], x: float, y: float, left: Array
+    settings: LookaheadSettings, params: Params, prospects: Rows[Prospect], x: float, y: float, left: Array
 ) -> float:
     """What is still to be gained near the end of a route."""
-    pull, span = 0.0, (settings.pull_range * model.optics.gaze_speed) ** 2
+    pull, span = 0.0, (settings.pull_range * params.sensor.gaze_speed) ** 2
     for index in range(len(prospects)):
         prospect = prospects[index]
         pull += prospect.worth * left[index] * span / (span + squared(prospect.x - x, prospect.y - y))

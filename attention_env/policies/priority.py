@@ -9,15 +9,16 @@ import numpy as np
 from pydantic import Field
 
 from attention_env.common.settings import Amount, Settings
-from attention_env.glimpse import NOBODY
+from attention_env.glimpse import NO_SLOT
 from attention_env.numerics.geometry import cell_at
-from attention_env.numerics.jit import Array, entry_kernel, inline_kernel
-from attention_env.numerics.rng import branch, uniform
+from attention_env.numerics.jit import entry_kernel, inline_kernel
+from attention_env.numerics.records import Array
+from attention_env.numerics.rng import fold_in, uniform
 from attention_env.numerics.threads import spread
-from attention_env.observer.coding import CELL_CODES, GAZE_CODES, TRACK_CODES, decode_rows, scale_of
+from attention_env.observer.encoding import CELL_CODES, GAZE_CODES, TRACK_CODES, decode_rows, scale_of
 from attention_env.observer.layout import TrackRow
 from attention_env.observer.observation import Observation
-from attention_env.observer.reflex import search_appeal
+from attention_env.observer.search import search_appeal
 from attention_env.policies.decoding import Table, as_record, can_attend, count_tracks, new_table, run, worth_searching
 from attention_env.policies.protocol import HandWrittenPolicy
 from attention_env.policies.tasks import Task
@@ -66,7 +67,7 @@ class PriorityPolicy(HandWrittenPolicy):
 
     def _choose_for(self, batch: Observation, choices: Array, scenes: Array) -> None:
         tracks, gaze, cells, expected = _scratch(get_ident(), batch.mask.shape[1], batch.cells.shape[1])
-        common = self._record, self.model, scenes, batch.mask, batch.tracks, tracks, choices
+        common = self._record, self.params, scenes, batch.mask, batch.tracks, tracks, choices
         if run(_choose_tracks, *common, self._rule_index, batch.gaze, gaze):
             run(_choose_cells, *common, batch.cells, cells, expected)  # a task without searches never compiles this
 
@@ -100,7 +101,7 @@ def _priority(rule: int, settings: PrioritySettings, track: TrackRow) -> float:
 @entry_kernel
 def _choose_tracks(
     records: Any,
-    models: Any,
+    task_params: Any,
     scenes: Array,
     masks: Array,
     coded_tracks: Array,
@@ -114,28 +115,28 @@ def _choose_tracks(
 
     Returns whether any scene is to search instead.
     """
-    settings, model, gaze, slots = records[0], models[0], gazes.rows[0], masks.shape[1]
-    scale, searching = scale_of(model), False
+    settings, params, gaze, slots = records[0], task_params[0], gazes.rows[0], masks.shape[1]
+    scale, searching = scale_of(params), False
     for scene in scenes:
         decode_rows(TRACK_CODES, scale, coded_tracks[scene], tracks.values)
         decode_rows(GAZE_CODES, scale, coded_gazes[scene : scene + 1], gazes.values)
         mask = masks[scene]
 
         if settings.hold and gaze.travelling > 0:
-            cell = cell_at(model.grid, gaze.goal_x, gaze.goal_y)
-            held = slots + cell if model.searches and cell >= 0 else NOBODY
+            cell = cell_at(params.grid, gaze.goal_x, gaze.goal_y)
+            held = slots + cell if params.searches and cell >= 0 else NO_SLOT
             for slot in range(slots):
                 if tracks.rows[slot].pursued > 0:
                     held = slot
                     break
-            if held != NOBODY:
+            if held != NO_SLOT:
                 choices[scene] = held
                 continue
 
-        best, highest, best_worthwhile = NOBODY, -math.inf, False
+        best, highest, best_worthwhile = NO_SLOT, -math.inf, False
         for slot in range(slots):
             track = tracks.rows[slot]
-            if mask[slot] > 0 and can_attend(model, track):
+            if mask[slot] > 0 and can_attend(params, track):
                 wait = min(settings.back_off * track.misses, settings.longest_wait)
                 worthwhile = track.visibility >= settings.min_visibility and track.since_looked > wait + _ROUNDING
                 priority = _priority(rule, settings, track)
@@ -143,17 +144,17 @@ def _choose_tracks(
                     best, highest, best_worthwhile = slot, priority, worthwhile
 
         search_due = 0.0 < settings.search_every < gaze.since_search + _ROUNDING
-        if model.searches and (best == NOBODY or (search_due and worth_searching(model, tracks.rows, mask))):
+        if params.searches and (best == NO_SLOT or (search_due and worth_searching(params, tracks.rows, mask))):
             choices[scene], searching = _SEARCH, True
         else:
-            choices[scene] = 0 if best == NOBODY else best
+            choices[scene] = 0 if best == NO_SLOT else best
     return searching
 
 
 @entry_kernel
 def _choose_cells(
     records: Any,
-    models: Any,
+    task_params: Any,
     scenes: Array,
     masks: Array,
     coded_tracks: Array,
@@ -164,13 +165,13 @@ def _choose_cells(
     expected: Array,
 ) -> None:
     """Where a scene is to search, choose the most salient or most neglected cell that no track accounts for."""
-    settings, model = records[0], models[0]
-    scale = scale_of(model)
+    settings, params = records[0], task_params[0]
+    scale = scale_of(params)
     for scene in scenes:
         if choices[scene] == _SEARCH:
             decode_rows(TRACK_CODES, scale, coded_tracks[scene], tracks.values)
             decode_rows(CELL_CODES, scale, coded_cells[scene], cells.values)
-            count_tracks(model, tracks.rows, masks[scene], _LEAST_BLUR, expected)
+            count_tracks(params, tracks.rows, masks[scene], _LEAST_BLUR, expected)
             best, highest = 0, -math.inf
             for cell in range(len(expected)):
                 row = cells.rows[cell]
@@ -213,7 +214,7 @@ def _choose_at_random(
         for word in words[scene]:
             bits = bits * np.uint64(31) + np.uint64(word)
         for slot in range(len(mask)):
-            bits = branch(bits, int(tracks[scene, slot, 0] * 2**30))
+            bits = fold_in(bits, int(tracks[scene, slot, 0] * 2**30))
             live += slots_allowed and mask[slot] > 0
         rank = int(uniform(bits) * (live + cells))
         choices[scene] = len(mask) + rank - live if cells else 0

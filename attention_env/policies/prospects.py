@@ -8,10 +8,11 @@ from pydantic import Field
 
 from attention_env.common.settings import Settings
 from attention_env.numerics.geometry import Rectangle, cell_centre, clip, disc_overlap, forecast_visibility, squared
-from attention_env.numerics.jit import Array, Record, Rows, inline_kernel, kernel
+from attention_env.numerics.jit import inline_kernel, kernel
+from attention_env.numerics.records import Array, Record, Rows
 from attention_env.observer.layout import CellRow, TrackRow
 from attention_env.policies.decoding import count_tracks
-from attention_env.tracking.state import Model
+from attention_env.scenario.params import Params
 
 MOST_CELLS = 6  # the most promising ones; the rest are not planned for
 _HORIZON, _STRIDE = 40, 2  # frames: how far ahead an error's growth is summed, and in what steps
@@ -91,17 +92,22 @@ class Prospect(Record):
 
 @inline_kernel
 def value_track(
-    settings: LookaheadSettings, model: Model, scenery: Rows[Rectangle], track: TrackRow, slot: int, prospect: Prospect
+    settings: LookaheadSettings,
+    params: Params,
+    scenery: Rows[Rectangle],
+    track: TrackRow,
+    slot: int,
+    prospect: Prospect,
 ) -> None:
     prospect.choice, prospect.x, prospect.y, prospect.vx, prospect.vy = slot, track.x, track.y, track.vx, track.vy
     prospect.variance = max(track.var_x + track.var_y, _LEAST_VARIANCE)
-    prospect.error, in_view = _expected_error(settings, model, scenery, track)
-    prospect.worth = prospect.error * in_view * _error_duration(settings, model, scenery, track)
+    prospect.error, in_view = _expected_error(settings, params, scenery, track)
+    prospect.worth = prospect.error * in_view * _error_duration(settings, params, scenery, track)
 
 
 @kernel
 def _expected_error(
-    settings: LookaheadSettings, model: Model, scenery: Rows[Rectangle], track: TrackRow
+    settings: LookaheadSettings, params: Params, scenery: Rows[Rectangle], track: TrackRow
 ) -> tuple[float, float]:
     """The track's expected squared error if it is in view, and the chance that it is.
 
@@ -115,13 +121,13 @@ def _expected_error(
     turned = 1.0 - math.exp(-settings.turn_rate * temper * age)
     swerve = settings.turn_size * max(math.hypot(track.vx, track.vy) * age, 2.0 * math.sqrt(variance))
     # The predicted visibility without the scenery's part, which each hypothesis has its own of.
-    clear = _visibility(model, scenery, track, 0.0, math.sqrt(track.var_x))
+    clear = _visibility(params, scenery, track, 0.0, math.sqrt(track.var_x))
     uncovered = min((track.visibility + _LEAST_VISIBILITY) / (clear + _LEAST_VISIBILITY), 1.0)
     if track.misses > 0:
         uncovered *= 1.0 - math.exp(-track.since_looked / settings.back_off)
-    limit = math.inf if model.optics.labelled else model.cutoff**2
+    limit = math.inf if params.labelled else params.cutoff**2
 
-    blank = _likelihood(settings, model, track, 0.0, 0.0)
+    blank = _likelihood(settings, params, track, 0.0, 0.0)
     total = in_view = error = 0.0
     for index in range(len(_CALM_ERRORS) + len(_TURNED_SHARES)):
         if index < len(_CALM_ERRORS):
@@ -132,13 +138,13 @@ def _expected_error(
             share, prior = _TURNED_SHARES[turn], turned * _TURNED_CHANCES[turn]
             distance = math.hypot(calm, swerve * share)
             earlier = math.hypot(calm, swerve * max(share - _TURNED_LAG / max(age, 1.0), 0.0))
-        visible = uncovered * _visibility(model, scenery, track, 0.0, _PER_AXIS * distance)
+        visible = uncovered * _visibility(params, scenery, track, 0.0, _PER_AXIS * distance)
         now = disc_overlap(distance, track.radius, track.radius)
         before = disc_overlap(earlier, track.radius, track.radius)
-        weight = prior * visible * _likelihood(settings, model, track, now, before)
+        weight = prior * visible * _likelihood(settings, params, track, now, before)
         total += weight + prior * (1.0 - visible) * blank
         in_view, error = in_view + weight, error + weight * min(distance**2, limit)
-    if not model.optics.labelled:
+    if not params.labelled:
         weight = blank * (settings.vanishing * age + (_FALSE_AT_FIRST if is_new else 0.0))
         total += weight
         if track.visibility > 0.5:  # only there does a miss count against a track
@@ -147,11 +153,11 @@ def _expected_error(
 
 
 @inline_kernel
-def _likelihood(settings: LookaheadSettings, model: Model, track: TrackRow, now: float, before: float) -> float:
+def _likelihood(settings: LookaheadSettings, params: Params, track: TrackRow, now: float, before: float) -> float:
     """Of the overlaps that were read, if the true ones were `now` and, over the frames before, `before`."""
-    if not model.periphery:
+    if not params.periphery.enabled:
         return 1.0
-    noise, recent = max(model.overlap_noise, _LEAST_OVERLAP_NOISE), 1.0
+    noise, recent = max(params.periphery.overlap_noise, _LEAST_OVERLAP_NOISE), 1.0
     if track.since_seen > _ONE_AT_MOST:
         read_before = 2.0 * track.recent_overlap - track.overlap  # the running mean without this frame
         before = clip(before, _CLIPPED_MEAN * noise, 1.0 - _CLIPPED_MEAN * noise)
@@ -161,7 +167,7 @@ def _likelihood(settings: LookaheadSettings, model: Model, track: TrackRow, now:
 
 
 @kernel
-def _error_duration(settings: LookaheadSettings, model: Model, scenery: Rows[Rectangle], track: TrackRow) -> float:
+def _error_duration(settings: LookaheadSettings, params: Params, scenery: Rows[Rectangle], track: TrackRow) -> float:
     """For how many frames' worth an error would last and grow if left now. It is long just before a target hides."""
     growth = (track.cov_x_vx + track.cov_y_vy) / max(track.var_x + track.var_y, _LEAST_VARIANCE)
     # A target that is in view although its track says otherwise is not about to hide.
@@ -169,7 +175,7 @@ def _error_duration(settings: LookaheadSettings, model: Model, scenery: Rows[Rec
     frames, unseen, stays_unseen = 1.0, 1.0, math.exp(-_STRIDE * settings.revisit)
     for ahead in range(1, _HORIZON, _STRIDE):
         sigma = math.sqrt(track.var_x) * (1.0 + abs(growth) * ahead)
-        hides = on_course * (1.0 - _visibility(model, scenery, track, float(ahead), _PER_AXIS * sigma))
+        hides = on_course * (1.0 - _visibility(params, scenery, track, float(ahead), _PER_AXIS * sigma))
         unseen *= stays_unseen + hides * (1.0 - stays_unseen)
         frames += _STRIDE * unseen * (1.0 + growth * ahead) ** 2
         if unseen < _NEGLIGIBLE:
@@ -178,16 +184,16 @@ def _error_duration(settings: LookaheadSettings, model: Model, scenery: Rows[Rec
 
 
 @kernel
-def _visibility(model: Model, scenery: Rows[Rectangle], track: TrackRow, ahead: float, sigma: float) -> float:
+def _visibility(params: Params, scenery: Rows[Rectangle], track: TrackRow, ahead: float, sigma: float) -> float:
     """The chance that scenery leaves the track in view `ahead` frames from now, give or take `sigma` px."""
     x, y, sigma = track.x + ahead * track.vx, track.y + ahead * track.vy, max(sigma, _LEAST_SIGMA)
-    return forecast_visibility(model, scenery, x, y, sigma, sigma, track.radius)
+    return forecast_visibility(params, scenery, x, y, sigma, sigma, track.radius)
 
 
 @kernel
 def value_cells(
     settings: LookaheadSettings,
-    model: Model,
+    params: Params,
     tracks: Rows[TrackRow],
     mask: Array,
     cells: Rows[CellRow],
@@ -195,21 +201,21 @@ def value_cells(
     prospects: Rows[Prospect],
 ) -> int:
     """Fill `prospects` with the cells most likely to hold a newcomer, and return how many. `chances` is scratch."""
-    count_tracks(model, tracks, mask, _CELL_BLUR * model.grid.cell_width, chances)
-    softness = max(_SOFTNESS * model.saliency_noise, _LEAST_SOFTNESS)
+    count_tracks(params, tracks, mask, _CELL_BLUR * params.grid.cell_width, chances)
+    softness = max(_SOFTNESS * params.periphery.saliency_noise, _LEAST_SOFTNESS)
     for cell in range(len(chances)):
         tracked, waited = chances[cell], cells[cell].since_looked
         by_first = min(_FIRST_TRACK_SLOPE * tracked, _FIRST_TRACK_SALIENCY)
         excess = cells[cell].saliency - by_first - _OTHER_TRACK_SALIENCY * max(tracked - 1.0, 0.0) - settings.salient
-        salient = model.periphery / (1.0 + math.exp(-excess / softness))
+        salient = params.periphery.enabled / (1.0 + math.exp(-excess / softness))
         chances[cell] = salient * (1.0 - math.exp(-waited / settings.back_off)) + min(settings.neglect * waited, 1.0)
 
     count = min(MOST_CELLS, len(chances))
     for rank in range(count):
         cell, prospect = int(np.argmax(chances)), prospects[rank]
         prospect.choice, prospect.vx, prospect.vy = len(mask) + cell, 0.0, 0.0
-        prospect.x, prospect.y = cell_centre(model.grid, cell)
-        prospect.error = prospect.variance = squared(model.grid.cell_width, model.grid.cell_height) / 12.0  # uniform
-        prospect.worth = chances[cell] * settings.discovery_worth * _MISS_COST * model.cutoff**2
+        prospect.x, prospect.y = cell_centre(params.grid, cell)
+        prospect.error = prospect.variance = squared(params.grid.cell_width, params.grid.cell_height) / 12.0  # uniform
+        prospect.worth = chances[cell] * settings.discovery_worth * _MISS_COST * params.cutoff**2
         chances[cell] = -1.0
     return count

@@ -11,13 +11,13 @@ import numpy as np
 
 from attention_env.common.errors import InputError
 from attention_env.common.settings import Settings
-from attention_env.numerics.jit import Array
+from attention_env.numerics.records import Array
 from attention_env.observer import layout
 from attention_env.observer.observation import Observation
 from attention_env.policies.decoding import as_float32, points_and_cells
 from attention_env.policies.tasks import ObservationCheck, Task, TaskWatcher, another_task
 from attention_env.scenario import Spec
-from attention_env.tracking.state import make_model
+from attention_env.scenario.params import make_params
 
 _ARRAYS = itemgetter(*Observation._fields)
 
@@ -42,7 +42,7 @@ class StatelessPolicy(ABC):
     def _set_task(self, task: Task) -> None:
         """Subclasses work out here whatever depends on the task."""
         self.task, self.spec = task, task.spec
-        self._check = ObservationCheck(self.name, task)
+        self._check = ObservationCheck(self.name, task.spec)
         self._for_other_tasks: dict[Task, StatelessPolicy] = {}
 
     @abstractmethod
@@ -89,7 +89,7 @@ class Chooser(StatelessPolicy):
 
     def _set_task(self, task: Task) -> None:
         super()._set_task(task)
-        self.model, self._shapes = make_model(task.spec), layout.shapes(task.spec)
+        self.params, self._shapes = make_params(task.spec), layout.shapes(task.spec)
         self._accepted_shapes: tuple[tuple[int, ...], ...] = ()
 
     @abstractmethod
@@ -101,7 +101,7 @@ class Chooser(StatelessPolicy):
         self._check(observation)
         actions = self._choose(batch, deterministic) if len(batch.mask) else np.zeros(0, np.int64)
         if self.spec.action in ("region", "point"):
-            points, cells = points_and_cells(self.model, batch.tracks, actions)
+            points, cells = points_and_cells(self.params, batch.tracks, actions)
             actions = points if self.spec.action == "point" else cells
         return actions[0] if single else actions
 

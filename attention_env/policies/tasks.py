@@ -1,6 +1,5 @@
 """The task that a policy is loaded for: finding it, following it as it changes, and refusing another's observations."""
 
-import math
 import weakref
 from collections.abc import Iterator
 from functools import cache, lru_cache
@@ -11,8 +10,8 @@ import numpy as np
 from attention_env.common import bundled
 from attention_env.common.errors import InputError
 from attention_env.common.settings import Settings
-from attention_env.numerics.jit import Array
-from attention_env.observer.coding import GAZE_CODES, encode, scale_of
+from attention_env.numerics.records import Array
+from attention_env.observer.encoding import GAZE_CODES, encode, scale_of
 from attention_env.observer.layout import COLUMNS
 from attention_env.observer.provenance import noted_spec
 from attention_env.scenario import Scenario, Spec, load_scenario
@@ -138,10 +137,8 @@ def _may_begin_an_episode(observation: Any) -> bool:
 class ObservationCheck:
     """Refuses an observation that can be seen to come from another task than this one."""
 
-    def __init__(self, name: str, task: Task) -> None:
-        self.name, self.spec, self._accepted = name, task.spec, b""
-        # A `Tracker`, which has only a Spec, scales a limited gaze speed by each time step.
-        self._speed_varies = task.name is None and task.spec.sensor.gaze_speed < math.inf
+    def __init__(self, name: str, spec: Spec) -> None:
+        self.name, self.spec, self._accepted = name, spec, b""
 
     def __call__(self, observation: Any) -> None:
         gaze = observation.get("gaze") if isinstance(observation, dict) else None
@@ -153,8 +150,6 @@ class ObservationCheck:
         if (found := fixed.tobytes()) != self._accepted:
             hidden = (fixed == 0) & ~_MAY_BE_ZERO
             wrong = (np.abs(fixed - _fixed_gaze(self.spec)) > _TOLERANCE) & ~hidden
-            if self._speed_varies:
-                wrong[..., _FIXED_COLUMNS.index("speed_limit")] = False
             if wrong.any():
                 columns = np.compress(wrong.reshape(-1, len(_FIXED_COLUMNS)).any(axis=0), _FIXED_COLUMNS)
                 raise another_task(self.name, "the observation differs in " + ", ".join(f"'gaze.{c}'" for c in columns))

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from attention_env.common.errors import InputError
 from attention_env.numerics.threads import spread
 from attention_env.observer import layout
-from attention_env.observer.coding import decode
+from attention_env.observer.encoding import decode
 from attention_env.observer.observation import Observation
 from attention_env.policies.decoding import hidden, kept_columns
 from attention_env.policies.features import Features, describe_unchecked

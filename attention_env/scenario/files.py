@@ -15,18 +15,20 @@ from attention_env.scenario.model import Scenario
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-ScenarioLike: TypeAlias = "Scenario | str | os.PathLike[str] | DataFrame"
+ScenarioLike: TypeAlias = "Scenario | dict[str, Any] | str | os.PathLike[str] | DataFrame"
 GROUPS = ("classic", "challenge")
 
 
 def load_scenario(source: ScenarioLike, **changes: Any) -> Scenario:
-    """A scenario from a bundled name, a TOML file, a trajectory file or a DataFrame, with any keys changed."""
+    """A scenario from a bundled name, a TOML file, its keys, a trajectory file or a DataFrame, with any changed."""
     changes = {key: value for key, value in changes.items() if value is not None}
     columns = changes.pop("columns", None)
     if columns is not None:  # short for recording={"columns": ...}
         changes["recording"] = dict(changes.get("recording", {}), columns=columns)
     if holds_trajectories(source):  # some cannot be read at all without their columns, so that change cannot wait
         scenario = _recorded(source, changes.pop("recording") if isinstance(changes.get("recording"), dict) else {})
+    elif isinstance(source, dict):
+        scenario = Scenario(**source)
     else:
         scenario = source if isinstance(source, Scenario) else _described(source)
     if columns is not None and not scenario.recording:
@@ -38,7 +40,7 @@ def load_scenario(source: ScenarioLike, **changes: Any) -> Scenario:
 
 def load_scenarios(sources: "ScenarioLike | Iterable[ScenarioLike]", **changes: Any) -> list[Scenario]:
     """As `load_scenario`, for several. The name of a group stands for its members."""
-    one = isinstance(sources, Scenario | str | os.PathLike) or hasattr(sources, "columns")
+    one = isinstance(sources, Scenario | dict | str | os.PathLike) or hasattr(sources, "columns")
     listed: list[Any] = [sources] if one else list(sources)  # type: ignore[arg-type]
     members = [group(source) if isinstance(source, str) and source in GROUPS else [source] for source in listed]
     return [load_scenario(source, **changes) for sources in members for source in sources]
@@ -59,7 +61,7 @@ def save_scenario(scenario: Scenario, path: str | os.PathLike[str], *, overwrite
         if not isinstance(scenario.recording.source, str | os.PathLike):
             raise InputError("A scenario file cannot hold a DataFrame. Save that as CSV, and give its path instead.")
         values["recording"]["source"] = os.path.relpath(scenario.recording.source, path.parent)
-    with replacing(path) as partial:
+    with replacing(path, overwrite=overwrite) as partial:
         partial.write_text(tomli_w.dumps(values), encoding="utf-8")
 
 

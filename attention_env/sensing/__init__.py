@@ -1,1 +1,1 @@
-"""A gaze and predicted footprints in, a glimpse out."""
+"""Sensors: a gaze in and a glimpse out, computed from the world or read from pixels."""

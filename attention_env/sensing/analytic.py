@@ -2,98 +2,106 @@
 
 import math
 
-from attention_env.glimpse import NOBODY, Detection, Gaze, Glimpse, Optics, keep_nearest, measurement_variance
+from attention_env.glimpse import NO_SLOT, Detection, Gaze, Glimpse, keep_nearest, measurement_variance
 from attention_env.numerics.geometry import squared
-from attention_env.numerics.jit import Rows, inline_kernel, kernel
-from attention_env.numerics.rng import Bits, Stream, branch, normal, roll, uniform
-from attention_env.world.spawning import draw
-from attention_env.world.state import Plan, Target, World
+from attention_env.numerics.jit import inline_kernel, kernel, lazy_kernel
+from attention_env.numerics.records import Rows
+from attention_env.numerics.rng import Bits, Stream, fold_in, normal, random_bits, uniform
+from attention_env.scenario.params import SensorParams
+from attention_env.world.spawning import sample
+from attention_env.world.state import Target, World, WorldConfig
 
-_WAVER = 0.4  # σ of the logarithm of a foveal measurement's σ
+_FOVEAL_JITTER = 0.4  # σ of the logarithm of a foveal measurement's σ
 
 
 @inline_kernel
-def look(optics: Optics, plan: Plan, world: World, gaze: Gaze, glimpse: Glimpse) -> None:
+def look(config: WorldConfig, world: World, gaze: Gaze, glimpse: Glimpse) -> None:
     """Fill the glimpse's detections with what the sensor reaches from the gaze."""
-    glimpse.tally.detections = 0
-    if gaze.wasted:
+    sensor = gaze.sensor
+    glimpse.counts.detections = 0
+    if gaze.idle:
         return
-    if optics.labelled and not optics.fovea and gaze.attended != NOBODY:
+    if sensor.labelled and not sensor.fovea and gaze.attended != NO_SLOT:
         target = world.targets[gaze.attended]
-        bits = roll(world.clock.key, Stream.MEASUREMENT, world.clock.frame, gaze.attended)
+        bits = random_bits(world.clock.key, Stream.MEASUREMENT, world.clock.frame, gaze.attended)
         apart = squared(target.x.position - gaze.x, target.y.position - gaze.y)
-        if target.visible and apart <= optics.attended_reach**2 and uniform(bits) >= optics.miss_chance:
+        if target.visible and apart <= sensor.attended_reach**2 and uniform(bits) >= sensor.miss_chance:
             _describe(target, gaze.attended, glimpse.detections[0])
-            _blur(glimpse.detections[0], optics.noise, bits)
-            glimpse.tally.detections = 1
+            _add_noise(glimpse.detections[0], sensor.noise, bits)
+            glimpse.counts.detections = 1
             return
-    _look_around(optics, plan, world, gaze, glimpse)
+    _look_around(config, world, gaze, glimpse)
 
 
-@kernel
-def _look_around(optics: Optics, plan: Plan, world: World, gaze: Gaze, glimpse: Glimpse) -> None:
-    reach = optics.attended_reach if gaze.attended != NOBODY and not optics.labelled else optics.reach
-    _gather(optics, world, gaze, reach, glimpse)
+@lazy_kernel
+def _look_around(config: WorldConfig, world: World, gaze: Gaze, glimpse: Glimpse) -> None:
+    sensor, clock = gaze.sensor, world.clock
+    reach = sensor.attended_reach if gaze.attended != NO_SLOT and not sensor.labelled else sensor.reach
+    _find_visible(world, gaze, reach, glimpse)
     detections, kept = glimpse.detections, 0
-    for index in range(glimpse.tally.detections):
+    for index in range(glimpse.counts.detections):
         detection = detections[index]
-        bits = roll(world.clock.key, Stream.MEASUREMENT, world.clock.frame, detection.label)
-        if uniform(bits) >= optics.miss_chance:
+        bits = random_bits(clock.key, Stream.MEASUREMENT, clock.frame, detection.label)
+        if uniform(bits) >= sensor.miss_chance:
             eccentricity = math.sqrt(squared(detection.x - gaze.x, detection.y - gaze.y))
-            _blur(detection, _acuity(optics, eccentricity, bits), bits)
-            detection.label = detection.label if optics.labelled else NOBODY
+            _add_noise(detection, _sample_variance(sensor, eccentricity, bits), bits)
+            if not sensor.labelled:
+                detection.label = NO_SLOT
             detections[kept] = detection
             kept += 1
-    glimpse.tally.detections = kept
-    if optics.clutter > 0.0:
-        _add_clutter(optics, plan, roll(world.clock.key, Stream.CLUTTER, world.clock.frame, 0), gaze, glimpse)
-    if not optics.fovea:
+    glimpse.counts.detections = kept
+    if sensor.clutter > 0.0:
+        _add_clutter(config, random_bits(clock.key, Stream.CLUTTER, clock.frame, 0), gaze, glimpse)
+    if not sensor.fovea:
         keep_nearest(gaze, glimpse)
 
 
-@inline_kernel
-def survey(optics: Optics, world: World, gaze: Gaze, stream: Stream, glimpse: Glimpse) -> None:
+@lazy_kernel
+def survey(world: World, gaze: Gaze, stream: Stream, glimpse: Glimpse) -> None:
     """Detect every visible target at full acuity, wherever the gaze is."""
-    _gather(optics, world, gaze, math.inf, glimpse)
-    for index in range(glimpse.tally.detections):
+    _find_visible(world, gaze, math.inf, glimpse)
+    for index in range(glimpse.counts.detections):
         detection = glimpse.detections[index]
-        _blur(detection, optics.noise, roll(world.clock.key, stream, world.clock.frame, detection.label))
-        detection.label = detection.label if optics.labelled else NOBODY
+        bits = random_bits(world.clock.key, stream, world.clock.frame, detection.label)
+        _add_noise(detection, gaze.sensor.noise, bits)
+        if not gaze.sensor.labelled:
+            detection.label = NO_SLOT
 
 
 @inline_kernel
-def announce(optics: Optics, world: World, glimpse: Glimpse) -> None:
-    """Where identities are given, tell of each target that has come or gone, so that each has exactly one track."""
+def report_births_and_deaths(sensor: SensorParams, world: World, glimpse: Glimpse) -> None:
+    """For labelled targets, so that each has exactly one track."""
     count = 0
     for index in range(len(world.targets)):
         target = world.targets[index]
-        if target.changed and optics.labelled:
-            notice = glimpse.notices[count]
-            notice.present = target.alive
-            notice.process_noise_x, notice.process_noise_y = target.filter_noise_x, target.filter_noise_y
-            _describe(target, index, notice.sighting)
-            _blur(notice.sighting, optics.noise, roll(world.clock.key, Stream.FIRST_SIGHT, world.clock.frame, index))
-            target.changed = False
+        if target.unreported:
+            event = glimpse.events[count]
+            event.born = target.alive
+            event.process_noise_x, event.process_noise_y = target.filter_noise_x, target.filter_noise_y
+            _describe(target, index, event.detection)
+            bits = random_bits(world.clock.key, Stream.FIRST_SIGHT, world.clock.frame, index)
+            _add_noise(event.detection, sensor.noise, bits)
+            target.unreported = False
             count += 1
-    glimpse.tally.notices = count
+    glimpse.counts.events = count
 
 
 @kernel
-def _gather(optics: Optics, world: World, gaze: Gaze, reach: float, glimpse: Glimpse) -> None:
+def _find_visible(world: World, gaze: Gaze, reach: float, glimpse: Glimpse) -> None:
     """List the visible targets in reach, without noise. Unlabelled ones that overlap merge into one blob."""
-    count = 0
+    sensor, count = gaze.sensor, 0
     for index in range(len(world.targets)):
         target = world.targets[index]
-        limit = optics.attended_reach if optics.labelled and index == gaze.attended else 0.0
-        if target.visible and squared(target.x.position - gaze.x, target.y.position - gaze.y) <= max(reach, limit) ** 2:
-            if optics.labelled or not _merged(target, glimpse.detections, count):
+        limit = max(reach, sensor.attended_reach) if sensor.labelled and index == gaze.attended else reach
+        if target.visible and squared(target.x.position - gaze.x, target.y.position - gaze.y) <= limit**2:
+            if sensor.labelled or not _merge(target, glimpse.detections, count):
                 _describe(target, index, glimpse.detections[count])
                 count += 1
-    glimpse.tally.detections = count
+    glimpse.counts.detections = count
 
 
 @inline_kernel
-def _merged(target: Target, blobs: Rows[Detection], count: int) -> bool:
+def _merge(target: Target, blobs: Rows[Detection], count: int) -> bool:
     """If the target overlaps a blob, move that to their centroid. Its variance then says how far apart they are."""
     for index in range(count):
         blob = blobs[index]
@@ -108,10 +116,10 @@ def _merged(target: Target, blobs: Rows[Detection], count: int) -> bool:
 
 
 @inline_kernel
-def _acuity(optics: Optics, eccentricity: float, bits: Bits) -> float:
-    """One measurement's variance. A fovea's wavers, or the filter's covariance would give away the true distance."""
-    variance = measurement_variance(optics, eccentricity)
-    return variance * math.exp(2.0 * _WAVER * normal(bits, 2)) if optics.fovea else variance
+def _sample_variance(sensor: SensorParams, eccentricity: float, bits: Bits) -> float:
+    """One measurement's variance. A fovea's jitters, or the filter's covariance would give away the true distance."""
+    variance = measurement_variance(sensor, eccentricity)
+    return variance * math.exp(2.0 * _FOVEAL_JITTER * normal(bits, 2)) if sensor.fovea else variance
 
 
 @inline_kernel
@@ -121,30 +129,30 @@ def _describe(target: Target, label: int, detection: Detection) -> None:
 
 
 @inline_kernel
-def _blur(detection: Detection, variance: float, bits: Bits) -> None:
+def _add_noise(detection: Detection, variance: float, bits: Bits) -> None:
     sigma = math.sqrt(variance)
     detection.x += sigma * normal(bits, 0)
     detection.y += sigma * normal(bits, 1)
     detection.variance += variance
 
 
-@kernel
-def _add_clutter(optics: Optics, plan: Plan, bits: Bits, gaze: Gaze, glimpse: Glimpse) -> None:
+@lazy_kernel
+def _add_clutter(config: WorldConfig, bits: Bits, gaze: Gaze, glimpse: Glimpse) -> None:
     """A Poisson number of false detections, evenly over the sensor's reach."""
-    laws = plan.laws[0]
-    reach = min(optics.reach, math.hypot(laws.width, laws.height))
+    params, sensor, priors = config.params[0], gaze.sensor, config.targets
+    reach = min(sensor.reach, math.hypot(params.width, params.height))
     waited = 0.0
-    for number in range(len(glimpse.detections) - glimpse.tally.detections):
-        own = branch(bits, number)
+    for number in range(len(glimpse.detections) - glimpse.counts.detections):
+        own = fold_in(bits, number)
         waited -= math.log(1.0 - uniform(own))
-        if waited > optics.clutter:
+        if waited > sensor.clutter:
             return
-        distance, bearing = reach * math.sqrt(uniform(branch(own, 0))), math.tau * uniform(branch(own, 1))
+        distance, bearing = reach * math.sqrt(uniform(fold_in(own, 0))), math.tau * uniform(fold_in(own, 1))
         x, y = gaze.x + distance * math.cos(bearing), gaze.y + distance * math.sin(bearing)
-        if 0.0 <= x <= laws.width and 0.0 <= y <= laws.height:
-            ghost = glimpse.detections[glimpse.tally.detections]
-            ghost.x, ghost.y, ghost.variance = x, y, _acuity(optics, distance, branch(own, 2))
-            ghost.radius, ghost.relevance, ghost.label = 1.0, 1.0, NOBODY
-            if len(plan.blueprints):  # of a size that a target might have
-                ghost.radius = draw(plan.blueprints[int(uniform(branch(own, 3)) * len(plan.blueprints))].radius, own, 4)
-            glimpse.tally.detections += 1
+        if 0.0 <= x <= params.width and 0.0 <= y <= params.height:
+            clutter = glimpse.detections[glimpse.counts.detections]
+            clutter.x, clutter.y, clutter.variance = x, y, _sample_variance(sensor, distance, fold_in(own, 2))
+            clutter.radius, clutter.relevance, clutter.label = 1.0, 1.0, NO_SLOT
+            if len(priors):  # of a size that a target might have
+                clutter.radius = sample(priors[int(uniform(fold_in(own, 3)) * len(priors))].radius, own, 4)
+            glimpse.counts.detections += 1

@@ -6,9 +6,10 @@ import numpy as np
 
 from attention_env.glimpse import Glimpse
 from attention_env.numerics.geometry import Disc, Grid, cell_at, clip, disc_overlap, nearby, squared
-from attention_env.numerics.jit import Rows, inline_kernel
-from attention_env.numerics.rng import Stream, fill_normal, normal, roll
-from attention_env.world.state import Laws, Target, World
+from attention_env.numerics.jit import inline_kernel
+from attention_env.numerics.records import Rows
+from attention_env.numerics.rng import Stream, fill_normal, normal, random_bits
+from attention_env.world.state import Target, World, WorldParams
 
 # What motion and a sudden change add to a target's own contrast, at most.
 _MOTION_SALIENCE = 0.2
@@ -17,20 +18,20 @@ _HALF_SALIENT_SPEED = 2.0  # px a frame
 
 
 @inline_kernel
-def sense_overlap(laws: Laws, world: World, footprints: Rows[Disc], noise: float, glimpse: Glimpse) -> None:
+def sense_overlap(params: WorldParams, world: World, footprints: Rows[Disc], noise: float, glimpse: Glimpse) -> None:
     """For each predicted footprint, the share of it that the nearest visible target covers (Singh 5.1)."""
     discs = world.discs
     for footprint in footprints:
         if footprint.x == math.inf:
             continue
-        # Finding the nearest takes no branch, and leaves one square root to take.
+        # Finding the nearest takes no fold_in, and leaves one square root to take.
         least, radius = math.inf, 1.0
-        for place in nearby(discs, footprint.x, footprint.radius + laws.largest_radius, len(discs)):
+        for place in nearby(discs, footprint.x, footprint.radius + params.largest_radius, len(discs)):
             disc = discs[place]
             power = squared(disc.x - footprint.x, disc.y - footprint.y) - disc.radius**2
             least, radius = min(power, least), disc.radius if power < least else radius
         overlap = disc_overlap(math.sqrt(max(least + radius**2, 0.0)), footprint.radius, radius)
-        bits = roll(world.clock.key, Stream.OVERLAP, world.clock.frame, footprint.owner)
+        bits = random_bits(world.clock.key, Stream.OVERLAP, world.clock.frame, footprint.owner)
         glimpse.overlap[footprint.owner] = clip(overlap + noise * normal(bits, 0), 0.0, 1.0)
 
 
@@ -38,7 +39,7 @@ def sense_overlap(laws: Laws, world: World, footprints: Rows[Disc], noise: float
 def sense_saliency(grid: Grid, world: World, noise: float, glimpse: Glimpse) -> None:
     """Each visible target adds its salience to the cell under its centre."""
     saliency = glimpse.saliency
-    fill_normal(roll(world.clock.key, Stream.SALIENCY, world.clock.frame, 0), noise, saliency)
+    fill_normal(random_bits(world.clock.key, Stream.SALIENCY, world.clock.frame, 0), noise, saliency)
     for target in world.targets:
         cell = cell_at(grid, target.x.position, target.y.position)
         if target.visible and cell >= 0:

@@ -6,23 +6,23 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from attention_env.glimpse import (
-    NOBODY,
+    NO_SLOT,
     Detection,
     Gaze,
     Glimpse,
-    Optics,
     glimpse_of,
     keep_nearest,
     measurement_variance,
 )
 from attention_env.numerics.geometry import Disc, Grid, cell_at, clip, squared
-from attention_env.numerics.jit import Array, Rows, entry_kernel, kernel
+from attention_env.numerics.jit import entry_kernel, kernel
+from attention_env.numerics.records import Array, Rows
 from attention_env.vision.blobs import Blobs
 
 _JAGGEDNESS = 0.05  # pixels² of elongation for each pixel of radius: what the pixel grid lends to a true disc
 
 
-class Glance(NamedTuple):
+class PeripheralView(NamedTuple):
     """The coarse look at a whole frame."""
 
     mask: Array  # (height, width) bool
@@ -45,34 +45,33 @@ def as_detections(blobs: Blobs, origin: tuple[float, float], pitch: float) -> Ar
         np.maximum(blobs.elongations - _JAGGEDNESS * radii, 0) * pitch**2,
         radii * pitch,
     )
-    found["relevance"], found["label"] = 1.0, NOBODY
+    found["relevance"], found["label"] = 1.0, NO_SLOT
     return found
 
 
 @entry_kernel
-def measure(
-    sensors: Any, gazes: Rows[Gaze], found: Rows[Detection], everywhere: bool, looks: Glimpse, scene: int
-) -> None:
+def measure(gazes: Rows[Gaze], found: Rows[Detection], everywhere: bool, glimpses: Glimpse, scene: int) -> None:
     """Make measurements of what the sensor reaches from the gaze, or, in a survey, of all that was found."""
-    _measure(sensors[0], gazes[scene], found, everywhere, glimpse_of(looks, scene))
+    _measure(gazes[scene], found, everywhere, glimpse_of(glimpses, scene))
 
 
 @kernel
-def _measure(optics: Optics, gaze: Gaze, found: Rows[Detection], everywhere: bool, glimpse: Glimpse) -> None:
-    count, reach = 0, optics.reach if gaze.attended == NOBODY else optics.attended_reach
+def _measure(gaze: Gaze, found: Rows[Detection], everywhere: bool, glimpse: Glimpse) -> None:
+    sensor = gaze.sensor
+    count, reach = 0, sensor.reach if gaze.attended == NO_SLOT else sensor.attended_reach
     for detection in found:
         eccentricity = 0.0 if everywhere else math.sqrt(squared(detection.x - gaze.x, detection.y - gaze.y))
-        if (everywhere or not gaze.wasted) and eccentricity <= reach and count < len(glimpse.detections):
+        if (everywhere or not gaze.idle) and eccentricity <= reach and count < len(glimpse.detections):
             glimpse.detections[count] = detection
             # Not their sum: a fovea's rim also pulls a blob out of shape.
-            glimpse.detections[count].variance = max(detection.variance, measurement_variance(optics, eccentricity))
+            glimpse.detections[count].variance = max(detection.variance, measurement_variance(sensor, eccentricity))
             count += 1
-    glimpse.tally.detections = count
-    if not (everywhere or optics.fovea):
+    glimpse.counts.detections = count
+    if not (everywhere or sensor.fovea):
         keep_nearest(gaze, glimpse)
 
 
-def read_periphery(seen: Glance, grids: Any, footprints: Any, overlap: Array, saliency: Array) -> None:
+def read_periphery(seen: PeripheralView, grids: Any, footprints: Any, overlap: Array, saliency: Array) -> None:
     """Fill `overlap` (slots,) and `saliency` (cells,), given the (1,) Grid and the predicted footprints."""
     _read_overlap(seen.mask, seen.origin, seen.pitch, footprints, overlap)
     _read_saliency(grids, seen.found, seen.salience, saliency)

@@ -1,1 +1,1 @@
-"""The Kalman filter, association, track life and confidence."""
+"""The belief: tracks, the filters that estimate them, association, and the starting and ending of tracks."""

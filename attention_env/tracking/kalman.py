@@ -4,62 +4,71 @@ The noises of thesis 2.20 and 2.33 do not couple x with y, so a track is two of 
 case in which the acceleration and its variance stay at zero.
 """
 
-from attention_env.numerics.jit import Record, inline_kernel
+import math
 
-
-class Axis(Record):
-    """Mean (p, v, a) and the upper triangle of the covariance P, in px and frames."""
-
-    p: float
-    v: float
-    a: float
-    pp: float
-    pv: float
-    pa: float
-    vv: float
-    va: float
-    aa: float
-    q: float  # the process noise σ²
-    innovation: float  # of the last measurement
+from attention_env.numerics.geometry import reflect
+from attention_env.numerics.jit import inline_kernel, lazy_kernel
+from attention_env.scenario.params import FilterParams
+from attention_env.tracking.belief import Estimate
 
 
 @inline_kernel
-def predict(s: Axis, dt: float, accelerates: bool) -> None:
+def start(prior: FilterParams, z: float, r: float, x: Estimate) -> None:
+    """Begin at rest, at a measurement `z` of position with variance `r`."""
+    P = x.cov
+    x.position = z
+    x.velocity = x.acceleration = P.pv = P.pa = P.va = 0.0
+    P.pp = prior.initial_position_variance if prior.initial_position_variance > 0.0 else r
+    P.vv, P.aa = prior.initial_velocity_variance, prior.initial_acceleration_variance
+
+
+@inline_kernel
+def predict(x: Estimate, q: float, dt: float, accelerates: bool) -> None:
     """x ← F x and P ← F P Fᵀ + Q, where Q = q g gᵀ and g = (dt²/2, dt, 1 or 0)."""
-    h = 0.5 * dt * dt
-    s.p += dt * s.v + h * s.a
-    s.v += dt * s.a
-    aa = s.aa + s.q  # the kick enters as an acceleration, so F carries Q along with P
-    pa = s.pa + dt * s.va + h * aa
-    va = s.va + dt * aa
-    pv = s.pv + dt * s.vv + h * s.va
-    s.pp += dt * (s.pv + pv) + h * (s.pa + pa)
-    s.pv = pv + dt * pa
-    s.vv += dt * (s.va + va)
+    P, h = x.cov, 0.5 * dt * dt
+    x.position += dt * x.velocity + h * x.acceleration
+    x.velocity += dt * x.acceleration
+    aa = P.aa + q  # the kick enters as an acceleration, so F carries Q along with P
+    pa = P.pa + dt * P.va + h * aa
+    va = P.va + dt * aa
+    pv = P.pv + dt * P.vv + h * P.va
+    P.pp += dt * (P.pv + pv) + h * (P.pa + pa)
+    P.pv = pv + dt * pa
+    P.vv += dt * (P.va + va)
     if accelerates:
-        s.pa, s.va, s.aa = pa, va, aa
+        P.pa, P.va, P.aa = pa, va, aa
 
 
 @inline_kernel
-def correct(s: Axis, z: float, r: float) -> float:
-    """Take in a measurement `z` of position, with variance `r`. Returns the normalised squared innovation."""
-    s.innovation = z - s.p
-    precision = 1.0 / (s.pp + r)
-    kp, kv, ka = s.pp * precision, s.pv * precision, s.pa * precision
-    s.p += kp * s.innovation
-    s.v += kv * s.innovation
-    s.a += ka * s.innovation
-    s.vv -= kv * s.pv
-    s.va -= kv * s.pa
-    s.aa -= ka * s.pa
-    s.pp, s.pv, s.pa = kp * r, kv * r, ka * r  # as products, which cannot cancel to zero after a long gap
-    return s.innovation * s.innovation * precision
+def update(x: Estimate, z: float, r: float) -> None:
+    """Take in a measurement `z` of position, with variance `r`."""
+    P, innovation = x.cov, z - x.position
+    precision = 1.0 / (P.pp + r)
+    kp, kv, ka = P.pp * precision, P.pv * precision, P.pa * precision
+    x.position += kp * innovation
+    x.velocity += kv * innovation
+    x.acceleration += ka * innovation
+    P.vv -= kv * P.pv
+    P.va -= kv * P.pa
+    P.aa -= ka * P.pa
+    P.pp, P.pv, P.pa = kp * r, kv * r, ka * r  # as products, which cannot cancel to zero after a long gap
 
 
 @inline_kernel
-def reverse(s: Axis) -> None:
+def bounce(x: Estimate, low: float, high: float, accelerates: bool) -> None:
     """Mirror position and velocity at a wall. Gravity keeps its direction."""
-    s.v, s.pa, s.va = -s.v, -s.pa, -s.va
+    x.position, way = reflect(x.position, low, high)
+    if way < 0.0:
+        x.velocity, x.cov.pa, x.cov.va = -x.velocity, -x.cov.pa, -x.cov.va
+    if accelerates:
+        _allow_for_bounce_timing(x, min(x.position - low, high - x.position))
+
+
+@lazy_kernel
+def _allow_for_bounce_timing(x: Estimate, clearance: float) -> None:
+    """A target on the other side of the bounce from its estimate is pulled the other way for a frame, by 2a in all."""
+    chance = 0.5 * math.erfc(clearance / math.sqrt(2.0 * x.cov.pp))
+    x.cov.vv += chance * 4.0 * (x.acceleration**2 + x.cov.aa)
 
 
 @inline_kernel

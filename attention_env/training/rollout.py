@@ -10,15 +10,16 @@ from torch import Tensor
 
 from attention_env.common.errors import InputError
 from attention_env.envs.batch import Batch
-from attention_env.numerics.assignment import SINGLE
+from attention_env.numerics.assignment import UNASSIGNED
 from attention_env.numerics.geometry import squared
-from attention_env.numerics.jit import Array, entry_kernel, inline_kernel
+from attention_env.numerics.jit import entry_kernel, inline_kernel
+from attention_env.numerics.records import Array
 from attention_env.observer import layout
 from attention_env.observer.observation import Observation
 from attention_env.policies.features import LINKS, OWN_FEATURES
 from attention_env.policies.protocol import Chooser
 from attention_env.scenario import Scenario, Spec
-from attention_env.tracking.state import Track
+from attention_env.tracking.belief import Track
 from attention_env.world.state import Target
 
 BATCHES = 8  # side by side, so that a rollout meets several worlds of a random family
@@ -121,7 +122,7 @@ class RolloutEnv:
 
     def _read_truth(self, index: int, errors: Array) -> None:
         state, spec, scenes = self.batches[index].state, self.batches[index].spec, self._scenes[index]
-        truth = state.world.targets, state.belief.tracks, state.pairs, errors
+        truth = state.world.targets, state.belief.tracks, state.matches, errors
         _fill_privileged(
             spec.sensor.labelled, spec.cutoff**2 / 2, *truth, self._privileged[scenes], self._costs[scenes]
         )
@@ -158,14 +159,14 @@ def _fill_privileged(
         for index in range(slots if labelled else targets.shape[1]):
             target, pair = targets[scene, index], pairs[scene, index]
             slot = index if labelled else pair.slot
-            if slot == SINGLE or not (labelled or pair.target_identity >= 0):
+            if slot == UNASSIGNED or not (labelled or pair.target_identity >= 0):
                 costs[scene, slots] += errors[scene, index]
             else:
                 costs[scene, slot] = errors[scene, index]
             if not target.alive:
                 continue
             same_target = labelled or pair.target_identity == target.identity
-            if slot != SINGLE and same_target and tracks[scene, slot].alive:
+            if slot != UNASSIGNED and same_target and tracks[scene, slot].alive:
                 _compare(target, tracks[scene, slot], rows[scene, slot])
             else:
                 untracked.error += penalty
@@ -177,8 +178,8 @@ def _fill_privileged(
 
 @inline_kernel
 def _compare(target: Target, track: Track, row: Privileged) -> None:
-    dx, dy = target.x.position - track.x.p, target.y.position - track.y.p
-    dvx, dvy = target.x.velocity - track.x.v, target.y.velocity - track.y.v
+    dx, dy = target.x.position - track.x.position, target.y.position - track.y.position
+    dvx, dvy = target.x.velocity - track.x.velocity, target.y.velocity - track.y.velocity
     row.error = squared(dx, dy)
     row.error_in_3 = squared(dx + 3.0 * dvx, dy + 3.0 * dvy)
     row.error_in_10 = squared(dx + 10.0 * dvx, dy + 10.0 * dvy)

@@ -6,9 +6,9 @@ from .blobs import otsu_threshold as otsu_threshold
 from .blobs import own_threshold as own_threshold
 from .detector import Detections as Detections
 from .detector import MotionDetector as MotionDetector
-from .gaze import WinnerTakeAll as WinnerTakeAll
-from .gaze import foveate as foveate
-from .gaze import scanpath as scanpath
+from .fixation import WinnerTakeAll as WinnerTakeAll
+from .fixation import foveate as foveate
+from .fixation import scanpath as scanpath
 from .models import MODELS as MODELS
 from .models import SaliencyModel as SaliencyModel
 from .models import saliency_model as saliency_model

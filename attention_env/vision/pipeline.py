@@ -15,7 +15,7 @@ from attention_env.common.output import refuse_existing, replacing
 from attention_env.media import IMAGE_SUFFIXES, VIDEO_SUFFIXES, Frames, refuse_inputs, video_writer, write_image
 from attention_env.vision.arrays import Array, Frame, Map, rescale_points, resize, to_bytes
 from attention_env.vision.blobs import own_threshold
-from attention_env.vision.gaze import WinnerTakeAll, scanpath
+from attention_env.vision.fixation import WinnerTakeAll, scanpath
 from attention_env.vision.masks import MaskScorer, read_masks
 from attention_env.vision.models import SaliencyModel
 
@@ -114,7 +114,7 @@ def _picture_writer(path: Path, frames: Frames, overwrite: bool) -> Iterator[Cal
 def _scanpath_writer(path: Path, overwrite: bool) -> Iterator[Callable[[int, Array], None]]:
     """Yield a function that takes a frame's index and its (n, 2) fixations."""
     refuse_existing(path, overwrite=overwrite)
-    with replacing(path) as partial, partial.open("w", newline="") as file:
+    with replacing(path, overwrite=overwrite) as partial, partial.open("w", newline="") as file:
         table = csv.writer(file)
         table.writerow(("format", "frame", "x", "y"))
         yield lambda index, points: table.writerows(

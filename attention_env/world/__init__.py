@@ -1,1 +1,1 @@
-"""The truth: motion, events, recorded trajectories and occlusion."""
+"""The truth: targets and scenery, simulated or recorded, and the frames that a camera would see."""

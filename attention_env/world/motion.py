@@ -1,12 +1,14 @@
 """How simulated targets move from one frame to the next."""
 
 import math
+from typing import Any
 
-from attention_env.numerics.geometry import clip, fold
-from attention_env.numerics.jit import Rows, inline_kernel, kernel
-from attention_env.numerics.rng import Bits, Stream, branch, normal, roll, uniform
-from attention_env.world.spawning import draw
-from attention_env.world.state import ALONE, Blueprint, Clock, Laws, Motion, Range, Target
+from attention_env.numerics.geometry import clip, reflect
+from attention_env.numerics.jit import inline_kernel, kernel, lazy_kernel
+from attention_env.numerics.records import Rows
+from attention_env.numerics.rng import Bits, Stream, fold_in, normal, random_bits, uniform
+from attention_env.world.spawning import sample
+from attention_env.world.state import NO_LEADER, Clock, Motion, Target, TargetPrior, WorldParams
 
 # A follower is a damped spring on its place beside the leader, per frame² and per frame.
 _COHESION = 0.004
@@ -14,30 +16,30 @@ _ALIGNMENT = 0.12
 
 
 @inline_kernel
-def move(laws: Laws, blueprints: Rows[Blueprint], clock: Clock, targets: Rows[Target], index: int) -> None:
+def move(params: WorldParams, priors: Rows[TargetPrior], clock: Clock, targets: Rows[Target], index: int) -> None:
     target = targets[index]
-    bits = turn_bits = roll(clock.key, Stream.MOTION, clock.frame, index)
+    bits = turn_bits = random_bits(clock.key, Stream.MOTION, clock.frame, index)
     turner = index
-    if target.leader != ALONE:
+    if target.leader != NO_LEADER:
         turner = target.leader
-        turn_bits = roll(clock.key, Stream.MOTION, clock.frame, turner)
+        turn_bits = random_bits(clock.key, Stream.MOTION, clock.frame, turner)
         if target.follows and targets[turner].alive:
-            _follow(laws, targets[turner], target)
+            _follow(params, targets[turner], target)
     if uniform(turn_bits) < target.turn_chance:
-        _turn(target, blueprints[turner].turn_angle, turn_bits)
+        _turn(target, priors[turner].turn_angle, turn_bits)
     if target.circling != 0.0:
         _circle(target)
-    _drift(target.x, laws.accelerates, normal(bits, 0))
-    _drift(target.y, laws.accelerates, normal(bits, 1))
-    if laws.bounces:
-        _bounce(target.x, target.radius, laws.width)
-        _bounce(target.y, target.radius, laws.height)
-    elif laws.leaves and not (0.0 <= target.x.position <= laws.width and 0.0 <= target.y.position <= laws.height):
-        target.alive, target.changed = False, True
+    _integrate(target.x, params.accelerates, normal(bits, 0))
+    _integrate(target.y, params.accelerates, normal(bits, 1))
+    if params.bounces:
+        _bounce(target.x, target.radius, params.width)
+        _bounce(target.y, target.radius, params.height)
+    elif params.leaves and not (0.0 <= target.x.position <= params.width and 0.0 <= target.y.position <= params.height):
+        target.alive, target.unreported = False, True
 
 
 @inline_kernel
-def _drift(axis: Motion, accelerates: bool, noise: float) -> None:
+def _integrate(axis: Motion, accelerates: bool, noise: float) -> None:
     """Thesis 2.20 and 2.33: a random kick acts for one frame, or stays in the acceleration."""
     acceleration = axis.acceleration + axis.sigma * noise
     axis.position += axis.velocity + 0.5 * acceleration
@@ -48,7 +50,7 @@ def _drift(axis: Motion, accelerates: bool, noise: float) -> None:
 
 @inline_kernel
 def _bounce(axis: Motion, radius: float, size: float) -> None:
-    axis.position, way = fold(axis.position, radius, size - radius)
+    axis.position, way = reflect(axis.position, radius, size - radius)
     axis.velocity *= way
 
 
@@ -59,12 +61,12 @@ def _rotate(target: Target, angle: float, speed_up: float) -> None:
     target.x.velocity, target.y.velocity = cos * vx - sin * vy, sin * vx + cos * vy
 
 
-@kernel
-def _turn(target: Target, degrees: Range, bits: Bits) -> None:
-    _rotate(target, math.copysign(math.radians(draw(degrees, bits, 0)), uniform(branch(bits, 1)) - 0.5), 1.0)
+@lazy_kernel
+def _turn(target: Target, degrees: Any, bits: Bits) -> None:
+    _rotate(target, math.copysign(math.radians(sample(degrees, bits, 0)), uniform(fold_in(bits, 1)) - 0.5), 1.0)
 
 
-@kernel
+@lazy_kernel
 def _circle(target: Target) -> None:
     """The speed follows the changing frequency, which keeps the circle's radius."""
     before = 1.0 + target.circling_swing * math.sin(target.circling_phase)
@@ -73,12 +75,15 @@ def _circle(target: Target) -> None:
     _rotate(target, target.circling * now, now / before)
 
 
-@inline_kernel
-def _follow(laws: Laws, leader: Target, target: Target) -> None:
+@kernel
+def _follow(params: WorldParams, leader: Target, target: Target) -> None:
     # The leader has already moved this frame, so the place is taken from where it just was.
     x = leader.x.position - leader.x.velocity + target.offset_x
     y = leader.y.position - leader.y.velocity + target.offset_y
-    if laws.bounces:
-        x, y = clip(x, target.radius, laws.width - target.radius), clip(y, target.radius, laws.height - target.radius)
+    if params.bounces:
+        x, y = (
+            clip(x, target.radius, params.width - target.radius),
+            clip(y, target.radius, params.height - target.radius),
+        )
     target.x.velocity += _COHESION * (x - target.x.position) + _ALIGNMENT * (leader.x.velocity - target.x.velocity)
     target.y.velocity += _COHESION * (y - target.y.position) + _ALIGNMENT * (leader.y.velocity - target.y.velocity)

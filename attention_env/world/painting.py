@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from attention_env.scenario import COLOURS, Scenario
 from attention_env.scenario.camera import MOST_RESOLUTION
-from attention_env.world.brush import BACKDROP_GREY, Lens, paint
+from attention_env.world.rasteriser import BACKDROP_GREY, CameraParams, paint
 
 HUES = {"red": 0, "orange": 28, "yellow": 55, "green": 125, "cyan": 185, "blue": 225, "purple": 275, "pink": 325}  # °
 _PURE = np.array([colorsys.hsv_to_rgb(HUES[colour] / 360, 1, 1) for colour in COLOURS])
@@ -18,7 +18,7 @@ _TILE = 512  # pixels
 _NO_PATTERN, _NO_OWNERS = np.zeros((1, 1, 3), np.float32), np.zeros((0, 0), np.int16)
 
 
-class Stage(NamedTuple):
+class SceneContents(NamedTuple):
     """What there is to paint in one frame of one scene."""
 
     key: np.uint64  # of the episode's random numbers
@@ -50,29 +50,29 @@ class Painter:
         usual = max(side * max(1.0, _SMALLEST_RADIUS / self.smallest_radius), 16)
         self.pixel = side / (camera.resolution or round(min(usual, MOST_RESOLUTION)))
         self.height, self.width = (max(round(length / self.pixel), 1) for length in (scene.height, scene.width))
-        self._lens = Lens.one(pixel=self.pixel, columns=self.width, **camera.model_dump(exclude={"resolution"}))
+        self._camera = CameraParams.from_settings(camera, pixel=self.pixel, columns=self.width)
         self._textured = camera.texture > 0
 
-    def shoot(self, stage: Stage) -> Shot:
-        owners, targets = np.zeros((self.height, self.width), np.int16), stage.targets
-        frame = self._paint(stage, (0, 0, 1), owners.shape, owners)
+    def shoot(self, contents: SceneContents) -> Shot:
+        owners, targets = np.zeros((self.height, self.width), np.int16), contents.targets
+        frame = self._paint(contents, (0, 0, 1), owners.shape, owners)
         positions = np.column_stack([targets["x"]["position"], targets["y"]["position"]])
         return Shot(frame, owners, np.where(targets["alive"][:, None], positions, np.nan), self.pixel)
 
-    def crop(self, stage: Stage, left: int, top: int, side: int) -> NDArray[np.uint8]:
+    def crop(self, contents: SceneContents, left: int, top: int, side: int) -> NDArray[np.uint8]:
         """A square of the frame. It may reach past the frame's edges, as the view of a camera that turns does."""
-        return self._paint(stage, (left, top, 1), (side, side), _NO_OWNERS)
+        return self._paint(contents, (left, top, 1), (side, side), _NO_OWNERS)
 
-    def sample(self, stage: Stage, stride: int = 1) -> NDArray[np.uint8]:
+    def sample(self, contents: SceneContents, stride: int = 1) -> NDArray[np.uint8]:
         """`frame[stride // 2 :: stride, stride // 2 :: stride]`, without the cost of the pixels between."""
         rows, columns = (max(len(range(stride // 2, side, stride)), 1) for side in (self.height, self.width))
-        return self._paint(stage, (stride // 2, stride // 2, stride), (rows, columns), _NO_OWNERS)
+        return self._paint(contents, (stride // 2, stride // 2, stride), (rows, columns), _NO_OWNERS)
 
     def _paint(
-        self, stage: Stage, window: tuple[int, int, int], shape: tuple[int, ...], owners: NDArray[np.int16]
+        self, contents: SceneContents, window: tuple[int, int, int], shape: tuple[int, ...], owners: NDArray[np.int16]
     ) -> NDArray[np.uint8]:
         picture = np.full((*shape, 3), BACKDROP_GREY, np.uint8)
-        paint(self._lens, _PURE, _pattern() if self._textured else _NO_PATTERN, *stage, window, picture, owners)
+        paint(self._camera, _PURE, _pattern() if self._textured else _NO_PATTERN, *contents, window, picture, owners)
         return picture
 
 

@@ -1,101 +1,52 @@
-"""The truth's records: a `Plan` that is fixed by the scenario, and a `World` that changes."""
+"""The truth's records: a `WorldConfig` that is fixed by the scenario, and a `World` that changes."""
 
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from attention_env.numerics.geometry import Disc, Rectangle
-from attention_env.numerics.jit import Record, pasted_kernel
+from attention_env.numerics.jit import pasted_kernel
+from attention_env.numerics.records import Record, SettingsRecord
+from attention_env.scenario import Change, Scenery, Targets
+from attention_env.scenario.params import SceneParams
 
 NEVER = 2**40  # a frame that no episode reaches
-ALONE = -1
+NO_LEADER = -1
+UNCHANGED = -1
 
 
-class Range(Record):
-    low: float
-    high: float
-    log: bool
-
-
-class Laws(Record):
+class WorldParams(SceneParams):
     frames: int
-    width: float
-    height: float
-    bounces: bool
-    leaves: bool
-    accelerates: bool
-    occlusion: bool
-    hidden_above: float
     largest_radius: float
     has_scenery: bool
     recorded: bool
 
 
-class Blueprint(Record):
-    """How one target is drawn. The ranges are those of `scenario.Targets`."""
+class TargetPrior(SettingsRecord, of=Targets):
+    """The ranges from which one target is drawn. A negative `filter_noise` tells the filter the truth's."""
 
-    kind: int  # which `[[targets]]` table it is from
-    rank: int  # its place among those of its kind
+    table: int  # which `[[targets]]` table it is from
+    rank: int  # its place among the targets of that table
     colours: int  # a bit for each allowed colour
     shapes: int
-    together: bool
     same_noise_y: bool
-    filter_noise: float  # negative: the filter is told the truth's
-    filter_noise_y: float
-    first_change: int  # its rows of `Plan.changes`
+    first_change: int  # its rows of `WorldConfig.changes`
     last_change: int
-    count: Range
-    radius: Range
-    contrast: Range
-    x: Range
-    y: Range
-    speed: Range
-    heading: Range
-    vx: Range
-    vy: Range
-    ax: Range
-    ay: Range
-    process_noise: Range
-    process_noise_y: Range
-    turn_chance: Range
-    turn_angle: Range
-    circling: Range
-    circling_swing: Range
-    circling_period: Range
-    spread: Range
-    contrarians: Range
-    born: Range
-    dies: Range
-    present_chance: Range
-    birth_chance: Range
-    death_chance: Range
-    colour_change_chance: Range
-    shape_change_chance: Range
 
 
-class ScriptedChange(Record):
-    frame: Range
-    colour: int  # negative: unchanged
+class SceneryPrior(SettingsRecord, of=Scenery):
+    table: int
+    rank: int
+
+
+class ScriptedChange(SettingsRecord, of=Change):
+    colour: int  # or UNCHANGED
     shape: int
     sets_vx: bool
     sets_vy: bool
-    vx: Range
-    vy: Range
 
 
-class SceneryBlueprint(Record):
-    kind: int
-    rank: int
-    count: Range
-    x: Range
-    y: Range
-    width: Range
-    height: Range
-
-
-class Sighting(Record):
-    """One row of a recording."""
-
+class RecordedPosition(Record):
     frame: int
     slot: int
     identity: int
@@ -103,14 +54,14 @@ class Sighting(Record):
     y: float
 
 
-class Plan(NamedTuple):
-    laws: Any  # (1,) Laws
-    blueprints: Any  # (targets,) Blueprint; spare slots have none
+class WorldConfig(NamedTuple):
+    params: Any  # (1,) WorldParams
+    targets: Any  # (targets,) TargetPrior; spare slots have none
     changes: Any  # (changes,) ScriptedChange
-    scenery: Any  # (pieces,) SceneryBlueprint
+    scenery: Any  # (pieces,) SceneryPrior
     relevance: Any  # (colours,) float64
-    sightings: Any  # (rows,) Sighting, by frame
-    windows: Any  # (windows,) int64: the rows of `sightings` at which an episode may start
+    recording: Any  # (rows,) RecordedPosition, by frame
+    windows: Any  # (windows,) int64: the rows of `recording` at which an episode may start
 
 
 class Motion(Record):
@@ -125,8 +76,8 @@ class Motion(Record):
 class Target(Record):
     alive: bool
     visible: bool
-    changed: bool  # born or gone since the observer was last told
-    eventful: bool  # has a script or a chance of an event
+    unreported: bool  # born or gone since the observer was last told
+    has_events: bool  # a script, or a chance of a birth, a death or a change
     x: Motion
     y: Motion
     radius: float
@@ -135,7 +86,7 @@ class Target(Record):
     flash: float  # 1 on appearing or changing, then fading
     turn_chance: float
     circling: float  # radians a frame, on average
-    leader: int  # the target whose turns it shares, or ALONE
+    leader: int  # the target whose turns it shares, or NO_LEADER
     follows: bool  # keeps its place beside the leader; a contrarian does not
     identity: int  # differs between successive holders of the slot
     colour: int
@@ -169,7 +120,7 @@ class World(NamedTuple):
 
     clock: Any  # Clock
     targets: Any  # (targets,) Target, front to back
-    discs: Any  # (targets,) Disc, lined up
+    discs: Any  # (targets,) Disc, sorted by x
     scenery: Any  # (scenery slots,) Rectangle; an unused one has no area
 
 

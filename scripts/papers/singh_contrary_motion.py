@@ -9,7 +9,7 @@ from presenting import BLUE, ORANGE, add_legend, options, present, print_table, 
 
 from attention_env import film, load_scenario, vision
 from attention_env.evaluation.figures import GREY
-from attention_env.numerics.jit import Array
+from attention_env.numerics.records import Array
 from attention_env.scenario import Split
 from attention_env.world.painting import Shot
 

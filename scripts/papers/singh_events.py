@@ -11,10 +11,10 @@ from presenting import BLUE, ORANGE, add_legend, options, present, print_table, 
 
 from attention_env import Scenario, film, load_policy, load_scenario, vision
 from attention_env.envs.batch import Batch
-from attention_env.envs.scoring import Score
+from attention_env.envs.scoring import FrameScore
 from attention_env.evaluation.agents import Scenes
 from attention_env.evaluation.figures import FAINT, GREY, INK
-from attention_env.numerics.jit import Array
+from attention_env.numerics.records import Array
 from attention_env.observer.observation import Observation
 from attention_env.scenario import Split
 
@@ -76,9 +76,9 @@ def fixations(scenario: Scenario, observer: str, cells: Array, split: Split) -> 
     for saliency in cells.swapaxes(0, 1):
         batch.state.glimpse.saliency[:] = saliency
         batch.observe(Observation(**scenes.observation))
-        scenes.step(chooser.predict(scenes.observation)[0], Score.zeros(len(cells)))
-        seen, slots = batch.moment.truth(), batch.state.pairs["slot"]
-        chosen = (slots >= 0) & (slots == batch.moment.gaze["attended"][:, None])
+        scenes.step(chooser.predict(scenes.observation)[0], FrameScore.zeros(len(cells)))
+        seen, slots = batch.capture.truth(), batch.state.matches["slot"]
+        chosen = (slots >= 0) & (slots == batch.capture.gaze["attended"][:, None])
         measured = np.take_along_axis(seen["measured"], slots.clip(0), 1)
         distance = np.linalg.norm(seen["truth"] - seen["gaze"][:, None], axis=-1)
         fixated.append(np.where(chosen & measured, distance, np.inf))

@@ -10,7 +10,7 @@ from presenting import BLUE, GREEN, ORANGE, PINK, RED, add_legend, options, pres
 from saliency_clips import PAINTED_RED, RECALLS, SCENES, Footage, Model, curves, painted, recorded
 
 from attention_env.evaluation.figures import INK, label
-from attention_env.numerics.jit import Array
+from attention_env.numerics.records import Array
 
 PYRAMIDAL, FLAT = "pyramidal", "non-pyramidal"
 Curves = dict[tuple[str, str], Array]  # by variant and contrast

@@ -6,9 +6,9 @@ import numpy as np
 
 from attention_env import Scenario, load_policy, load_scenario
 from attention_env.envs.batch import Batch
-from attention_env.envs.scoring import Score
+from attention_env.envs.scoring import FrameScore
 from attention_env.evaluation.agents import Scenes
-from attention_env.numerics.jit import Array
+from attention_env.numerics.records import Array
 from attention_env.scenario import Split
 
 THESIS_NOISE = 0.38  # px² per axis (thesis 3.2.3.2)
@@ -27,7 +27,7 @@ class Run(NamedTuple):
     """Arrays start with the axes (episodes, frames). Where a target has no track, its filter's values are NaN."""
 
     scenario: Scenario
-    scores: Array  # Score
+    scores: Array  # FrameScore
     truth: Array  # (..., targets, 2) px
     prediction: Array  # (..., targets, 2) px, before the frame's look
     estimate: Array  # the same, after it
@@ -83,7 +83,7 @@ def track(
     for _ in range(batch.frames):
         if not scenario.labelled:
             _give_noise_by_lane(scenario, batch.state.belief.tracks)
-        scenes.step(chooser.predict(scenes.observation)[0], scores := Score.zeros(episodes))
+        scenes.step(chooser.predict(scenes.observation)[0], scores := FrameScore.zeros(episodes))
         frames.append((scores, *_by_target(batch)))
     return Run(scenario, *(np.stack(arrays, axis=1) for arrays in zip(*frames, strict=True)))
 
@@ -101,14 +101,14 @@ def _give_noise_by_lane(scenario: Scenario, tracks: Array) -> None:
     lanes = [kind for kind in scenario.targets if kind.filter_noise is not None]
     if lanes:
         new = tracks["alive"] & (tracks["detections"] == 1)
-        lane = np.abs(tracks["y"]["p"][new][:, None] - [kind.y.mean for kind in lanes]).argmin(axis=1)
+        lane = np.abs(tracks["y"]["position"][new][:, None] - [kind.y.mean for kind in lanes]).argmin(axis=1)
         noises = np.array([(kind.filter_noise, kind.filter_noise_y or kind.filter_noise) for kind in lanes])
         tracks["x"]["q"][new], tracks["y"]["q"][new] = noises[lane].T
 
 
 def _by_target(batch: Batch) -> tuple[Array, ...]:
     """The last frame's part of a `Run`. Unlabelled tracks go to the targets that the score paired them with."""
-    moment, slots = batch.moment, batch.state.pairs["slot"]
+    moment, slots = batch.capture, batch.state.matches["slot"]
     assert moment
     if batch.scenario.labelled:
         slots = np.broadcast_to(np.arange(slots.shape[1]), slots.shape)

@@ -10,7 +10,7 @@ from stonesoup.types.state import State
 from support import run, scene
 
 from attention_env.numerics import geometry
-from attention_env.numerics.assignment import OPTION, SINGLE, assign
+from attention_env.numerics.assignment import OPTION, UNASSIGNED, assign
 from attention_env.numerics.jit import allocating_entry_kernel
 from attention_env.numerics.metrics import squared_gospa
 
@@ -31,7 +31,7 @@ def test_assignment_agrees_with_scipy():
         options = np.array([(*pair, cost[*pair]) for pair in np.argwhere(cost < np.inf)], OPTION)
         single_cost = generator.choice([1.0, 4.0, 1000.0])
         partners = compiled_assign(options, columns, single_cost)["row"]
-        paired = np.flatnonzero(partners != SINGLE)
+        paired = np.flatnonzero(partners != UNASSIGNED)
         assert len(set(partners[paired])) == len(paired)
         padded = np.hstack([cost, np.where(np.eye(rows), single_cost, np.inf)])
         ours = cost[partners[paired], paired].sum() + single_cost * (rows - len(paired))
@@ -87,7 +87,7 @@ def test_nearby_finds_every_disc_in_reach():
             range(count),
         )
         original = discs.x.copy()
-        geometry.line_up(discs)
+        geometry.sort_by_x(discs)
         assert (original[discs.owner] == discs.x).all()
         for x in generator.uniform(-20, 120, 30):
             assert set(np.flatnonzero(abs(discs.x - x) < 9)) <= set(geometry.nearby(discs, x, 9, count))

@@ -24,7 +24,7 @@ def test_two_policies_meet_the_same_measurement_noise():
         env.reset(seed=4)
         for action in actions:
             env.step(action)
-        return env.batch.moment.detections[0, 0]
+        return env.batch.capture.detections[0, 0]
 
     assert last_detection([0, 0, 0, 2]) == last_detection([1, 2, 1, 2])
 
@@ -77,9 +77,9 @@ def test_the_observation_decodes_to_the_belief():
         observation = env.step(action)[0]
     view, belief = seen(env, observation), env.batch.state.belief
     tracks, rows = belief.tracks[0][view.mask], view.tracks[view.mask]
-    assert rows.x == pytest.approx(tracks["x"]["p"], abs=1e-3)
-    assert rows.vy == pytest.approx(tracks["y"]["v"], rel=1e-5)
-    assert rows.cov_x_vx == pytest.approx(tracks["x"]["pv"], rel=1e-4)
-    assert rows.offset_y == pytest.approx(tracks["y"]["p"] - belief.gaze["y"], abs=1e-3)
+    assert rows.x == pytest.approx(tracks["x"]["position"], abs=1e-3)
+    assert rows.vy == pytest.approx(tracks["y"]["velocity"], rel=1e-5)
+    assert rows.cov_x_vx == pytest.approx(tracks["x"]["cov"]["pv"], rel=1e-4)
+    assert rows.offset_y == pytest.approx(tracks["y"]["position"] - belief.gaze["y"], abs=1e-3)
     assert view.scenery.right == pytest.approx(belief.scenery[0]["right"], abs=1e-3)
-    assert view.cells.since_looked == pytest.approx(belief.unvisited[0], abs=1e-3)
+    assert view.cells.since_looked == pytest.approx(belief.since_searched[0], abs=1e-3)

@@ -9,12 +9,14 @@ import gymnasium as gym
 import joblib
 import numpy as np
 import pytest
+from gymnasium.envs.registration import EnvSpec
 from gymnasium.utils.env_checker import check_env
 from gymnasium.vector import AutoresetMode
 from stable_baselines3.common.env_checker import check_env as check_sb3_env
-from support import ID, SCENARIOS, make, make_vec, same, scene
+from support import ID, SCENARIOS, make, make_vec, mse, run, same, scene
 
 from attention_env import InputError, load_scenario
+from attention_env.common import bundled
 
 ACTIONS = ("target", "region", "both", "point")
 
@@ -36,32 +38,35 @@ def test_every_action_type_passes_the_checkers(action):
     check_sb3_env(make("plaza", action=action), warn=False)
 
 
+def assert_same_outcome(ours, theirs):
+    if isinstance(theirs, dict):
+        assert ours.keys() == theirs.keys()
+        assert_same_outcome([ours[key] for key in theirs], list(theirs.values()))
+    elif isinstance(theirs, tuple | list) or getattr(theirs, "dtype", None) == np.dtype(object):
+        for pair in zip(ours, theirs, strict=True):
+            assert_same_outcome(*pair)
+    else:
+        np.testing.assert_array_equal(ours, theirs, strict=True)
+
+
 @pytest.mark.parametrize("mode", AutoresetMode)
 @pytest.mark.parametrize(("name", "action"), [("plaza", "both"), ("occluders", "point"), ("search", "region")])
 def test_the_batch_is_a_vector_of_single_environments(mode, name, action):
-    options = {"action": action, "frames": 12, "warmup": 2}
+    options = {"action": action, "truth": action == "both", "frames": 12, "warmup": 2}
+    if action == "point":
+        options["max_episode_steps"] = 7
     native = make_vec(name, 3, autoreset_mode=mode, **options)
     singles = gym.vector.SyncVectorEnv([lambda: make(name, **options)] * 3, autoreset_mode=mode)
     assert native.observation_space == singles.observation_space
-    assert same(native.reset(seed=5)[0], singles.reset(seed=5)[0])
+    assert_same_outcome(native.reset(seed=5), singles.reset(seed=5))
     native.action_space.seed(0)
     for frame in range(40):
         actions = native.action_space.sample()
-        (ours, *flags, info), (theirs, *their_flags, their_info) = native.step(actions), singles.step(actions)
-        assert same(ours, theirs)
-        np.testing.assert_array_equal(flags, their_flags)
-        if "mse" in their_info:
-            stepped = their_info["_mse"]
-            np.testing.assert_array_equal(info["errors"][stepped], their_info["errors"][stepped])
-            np.testing.assert_array_equal(info["mse"][stepped], their_info["mse"][stepped])
-        for index in np.flatnonzero(their_info.get("_final_obs", [])):
-            assert same(info["final_obs"][index], their_info["final_obs"][index])
-            assert info["final_info"]["mse"][index] == their_info["final_info"]["mse"][index]
-            np.testing.assert_array_equal(info["final_info"]["_mse"], their_info["final_info"]["_mse"])
+        assert_same_outcome(outcome := native.step(actions), singles.step(actions))
         # Resetting one scene early puts the episodes out of step.
-        mask = flags[2] | (np.arange(3) == frame - 4)
+        mask = outcome[3] | (np.arange(3) == frame - 4)
         if mode is AutoresetMode.DISABLED and mask.any():
-            assert same(*(envs.reset(options={"reset_mask": mask})[0] for envs in (native, singles)))
+            assert_same_outcome(*(envs.reset(options={"reset_mask": mask}) for envs in (native, singles)))
 
 
 def test_threads_and_batch_size_change_nothing():
@@ -198,14 +203,58 @@ def test_a_curriculum_starts_at_each_scenes_next_reset():
 
 
 def test_rewards():
-    def first_step(reward):
-        env = make("plaza", reward=reward, truth=True)
+    def first_step(reward, name="plaza"):
+        env = make(name, reward=reward, truth=True)
         env.reset(seed=0)
-        return *env.step(0)[1::3], env.batch.moment.tracks[0]
+        return *env.step(0)[1::3], env.batch.capture.tracks[0]
 
     reward, info, _ = first_step("mse")
     assert reward == -info["mse"] < 0
     assert first_step("shaped")[0] == pytest.approx(-np.sqrt(info["mse"]) / 10)
     assert first_step("weighted")[0] == -info["weighted_mse"] != reward
-    reward, _, tracks = first_step("covariance")
-    assert reward == pytest.approx(-(tracks["x"]["pp"] + tracks["y"]["pp"])[tracks["alive"]].mean())
+    reward, _, tracks = first_step("covariance", "occluders")
+    assert reward == pytest.approx(-(tracks["x"]["cov"]["pp"] + tracks["y"]["cov"]["pp"]).mean())
+
+
+@pytest.mark.parametrize("name", ["search", "plaza"])
+def test_the_covariance_reward_does_not_pay_for_losing_targets(name):
+    def stare(observation):
+        return len(observation["mask"])
+
+    keeping, *losing = (run(name, each, scenes=8, reward="covariance") for each in ("alternating", "random", stare))
+    for frames in losing:
+        assert mse(frames) > 1.3 * mse(keeping)
+        assert frames["reward"].mean() < keeping["reward"].mean()
+
+
+def test_a_scenario_given_with_a_mask_stays_with_those_scenes():
+    envs = make_vec(scene({"count": 2}), 3, slots=5)
+    envs.reset(seed=0)
+    envs.reset(options={"reset_mask": np.array([False, True, False]), "scenario": scene({"count": 4})})
+    envs.set_scenario(scene({"count": 5}), scenes=[2])
+    envs.reset()
+    assert envs.step([0, 0, 0])[4]["live"].tolist() == [2, 4, 5]
+
+
+def test_a_misspelt_option_is_refused():
+    for env in (make("search"), make_vec("search", 2)):
+        with pytest.raises(InputError, match="did you mean 'scenario'"):
+            env.reset(options={"senario": "plaza"})
+
+
+@pytest.mark.parametrize("truth", [False, True])
+def test_reset_and_step_give_the_same_info_keys(truth):
+    env = make("search", truth=truth)
+    first, second = env.reset(seed=0)[1], env.step(0)[4]
+    assert {key: (type(value), np.shape(value)) for key, value in first.items()} == {
+        key: (type(value), np.shape(value)) for key, value in second.items()
+    }
+    assert not first["scored"]
+
+
+@pytest.mark.parametrize("source", [load_scenario("plaza", frames=30), bundled.SCENARIOS / "saccades.toml"])
+def test_the_env_spec_goes_through_json(source):
+    env = make(source, slots=np.int64(30))
+    twin = gym.make(EnvSpec.from_json(env.spec.to_json()))
+    assert twin.scenario == env.scenario
+    assert make_vec(source, 2, autoreset_mode=AutoresetMode.SAME_STEP).spec.to_json()

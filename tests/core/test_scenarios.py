@@ -112,7 +112,7 @@ def test_a_recordings_fit_can_be_overridden_and_saved(tmp_path):
     env = make(tmp_path / "elsewhere" / "mine.toml")
     env.reset(seed=0)
     tracks = env.batch.state.belief.tracks[0]
-    assert (tracks["x"]["q"][tracks["alive"]] == 7).all()
+    assert (tracks["process_noise_x"][tracks["alive"]] == 7).all()
     assert env.task_spec.scene.width == pytest.approx(2 * 430, rel=0.15)
 
 

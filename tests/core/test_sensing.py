@@ -21,7 +21,7 @@ def looks(scenario, scenes=2000):
     envs = make_vec(scenario, scenes, action="point", truth=True)
     envs.reset(seed=0)
     envs.step(np.zeros((scenes, 2)))
-    return envs.batch.moment.detections, envs.batch.moment.detection_count
+    return envs.batch.capture.detections, envs.batch.capture.detection_count
 
 
 def test_the_spotlight_measures_the_attended_target_or_else_the_nearest():
@@ -142,7 +142,7 @@ def test_the_observer_tracks_with_no_world():
     spec = Spec(slots=2, sensor=UNLABELLED)
     observer, policy = Observer(spec), load_policy("alternating", spec)
     truth, velocity = np.array([[100.0, 100], [400, 300]]), np.array([[2, 1], [-1, 0.5]])
-    observer.acquire(truth, 10, 0.38)
+    observer.initiate(truth, 10, 0.38)
     observer.tracks["visibility"] = 0  # as the live tracker marks a covered track: for one frame only
     observer.predict(0)
     assert observer.tracks["visibility"].tolist() == [1, 1]
@@ -150,5 +150,5 @@ def test_the_observer_tracks_with_no_world():
         truth += velocity
         observer.predict()
         observer.aim(policy.predict(observer.observe())[0])
-        observer.absorb(truth[[observer.gaze["attended"]]], 10, 0.38)
-    assert np.c_[observer.tracks["x"]["p"], observer.tracks["y"]["p"]] == pytest.approx(truth, abs=0.01)
+        observer.update(truth[[observer.gaze["attended"]]], 10, 0.38)
+    assert np.c_[observer.tracks["x"]["position"], observer.tracks["y"]["position"]] == pytest.approx(truth, abs=0.01)

@@ -81,7 +81,7 @@ def test_a_group_born_out_of_order_is_the_same_whatever_came_before():
             env.reset(seed=seed)
             for _ in range(60):
                 env.step(0)
-    np.testing.assert_array_equal(fresh.batch.moment.truth()["truth"], used.batch.moment.truth()["truth"])
+    np.testing.assert_array_equal(fresh.batch.capture.truth()["truth"], used.batch.capture.truth()["truth"])
 
 
 def test_births_and_deaths_balance():
@@ -96,7 +96,7 @@ def test_births_and_deaths_balance():
 def looks_over_time(scenario):
     env = make(scenario, truth=True)
     env.reset(seed=0)
-    return np.array([(env.step(0), env.batch.moment.targets[0])[1] for _ in range(env.scenario.frames)])
+    return np.array([(env.step(0), env.batch.capture.targets[0])[1] for _ in range(env.scenario.frames)])
 
 
 def test_a_script_is_kept_to_the_frame():

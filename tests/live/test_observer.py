@@ -18,11 +18,11 @@ def test_it_observes_what_the_environment_does_given_the_same_glimpses():
     observer = Observer(env.task_spec, env.batch.state.world.scenery[0].tolist())
 
     def detections():
-        found = glimpse.detections[0, : glimpse.tally["detections"][0]]
+        found = glimpse.detections[0, : glimpse.counts["detections"][0]]
         return np.column_stack([found["x"], found["y"]]), found["radius"], found["variance"], found["relevance"]
 
     observer.predict()
-    observer.acquire(*detections())
+    observer.initiate(*detections())
     for _ in range(60):
         observed = observer.observe(glimpse.overlap[0], glimpse.saliency[0])
         for key in expected:
@@ -30,25 +30,26 @@ def test_it_observes_what_the_environment_does_given_the_same_glimpses():
         action = policy.predict(expected)[0]
         expected = env.step(action)[0]
         observer.aim(action)
-        observer.absorb(*detections())
+        observer.update(*detections())
         observer.predict()
 
 
 def test_uneven_time_steps_match_filterpy():
     observer, oracle = Observer(SPEC), KalmanFilter(2, 1)
-    observer.acquire([[100, 50]], 5, 0.5)
+    observer.initiate([[100, 50]], 5, 0.5)
     oracle.x, oracle.P, oracle.H = np.array([100.0, 0]), np.diag([0.5, 9]), np.array([[1.0, 0]])
-    for dt, x in [(1, 102), (0.25, 102.4), (3.5, 110), (0, 110.3)]:
+    for dt, z in [(1, 102), (0.25, 102.4), (3.5, 110), (0, 110.3)]:
         observer.predict(dt)
-        observer.absorb([[x, 50]], 5, 0.5)
+        observer.update([[z, 50]], 5, 0.5)
         oracle.predict(F=np.array([[1, dt], [0, 1]]), Q=Q_discrete_white_noise(2, dt, 0.3))
-        oracle.update(x, R=0.5)
-        assert observer.tracks["x"][["p", "v", "pp"]][0].item() == pytest.approx((*oracle.x, oracle.P[0, 0]))
+        oracle.update(z, R=0.5)
+        x = observer.tracks["x"][0]
+        assert (x["position"], x["velocity"], x["cov"]["pp"]) == pytest.approx((*oracle.x, oracle.P[0, 0]))
 
 
 def test_each_detection_is_told_its_slot_even_when_there_are_more_than_fit():
     observer = Observer(SPEC)
-    observer.absorb([[4.0 * place, 9.0] for place in range(100)], 5, 0.5)
+    observer.update([[4.0 * place, 9.0] for place in range(100)], 5, 0.5)
     assert observer.owners().tolist() == [0, 1] + [-1] * 98
 
 

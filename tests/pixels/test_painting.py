@@ -8,7 +8,7 @@ from scipy import ndimage
 import attention_env
 from attention_env import InputError, Scenario
 from attention_env.envs.batch import Batch
-from attention_env.world.painting import Painter, Stage
+from attention_env.world.painting import Painter, SceneContents
 
 HARSH = {"texture": 1, "illumination": 0.5, "noise": 8, "pan": 2, "shake": 1}
 
@@ -48,7 +48,7 @@ def test_any_part_is_that_part_of_the_whole_frame():
     batch.seed(3)
     batch.reset(*batch.blank())
     now, painter = batch.present(), Painter(batch.scenario)
-    stage = Stage(now.key[0], 7, now.targets[0], now.scenery[0])
+    stage = SceneContents(now.key[0], 7, now.targets[0], now.scenery[0])
     whole = painter.shoot(stage).frame.astype(int)
     assert np.abs(painter.crop(stage, 130, 210, 90) - whole[210:300, 130:220]).max() <= 1
     assert np.abs(painter.sample(stage, 5) - whole[2::5, 2::5]).max() <= 1
@@ -89,7 +89,7 @@ def test_a_film_is_the_environments_episode_and_depends_on_its_seed_alone():
     env = gym.make("attention_env/Attention-v0", scenario="occluders", truth=True, camera=HARSH).unwrapped
     env.reset(seed=4)
     info = env.step(0)[-1]
-    assert np.array_equal(env.batch.moment.shot(env.scenario).frame, frames(4)[0])
+    assert np.array_equal(Painter(env.scenario).shoot(env.batch.capture.contents(0)).frame, frames(4)[0])
     assert np.array_equal(next(attention_env.film("occluders", 4)).positions, info["truth"])
     assert np.array_equal(frames(4), frames(4))
     assert not np.array_equal(frames(4), frames(5))

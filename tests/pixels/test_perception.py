@@ -10,7 +10,7 @@ from gymnasium.utils.env_checker import check_env, data_equivalence
 import attention_env
 from attention_env import InputError, Scenario, decode
 from attention_env.common import bundled
-from attention_env.vision.gaze import disarray
+from attention_env.vision.fixation import disarray
 from attention_env.world.painting import Painter
 
 ID = "attention_env/Attention-v0"
@@ -36,7 +36,7 @@ def play(env, steps, seed=0):
 def measured(env, x, y):
     """The detections of a look at a point of a 500 px scene."""
     env.step(np.array([x, y]) / 250 - 1)
-    return env.batch.moment.detections[0, : env.batch.moment.detection_count[0]]
+    return env.batch.capture.detections[0, : env.batch.capture.detection_count[0]]
 
 
 @pytest.mark.parametrize("name", bundled.names(bundled.SCENARIOS))

@@ -36,7 +36,7 @@ def test_rendering_changes_no_result_and_shows_the_episodes_score():
     infos = [plain.step(frame % 12)[4] for frame in range(40)]
     assert [shown.step(frame % 12)[4]["mse"] for frame in range(40)] == [info["mse"] for info in infos]
     mean = np.mean([info["mse"] for info in infos if info["scored"]])
-    assert shown.camera.latest(0).running_mse == pytest.approx(mean)
+    assert shown.renderer.latest(0).running_mse == pytest.approx(mean)
 
 
 @pytest.mark.parametrize("mode", ["NextStep", "SameStep"])
@@ -56,7 +56,7 @@ def test_a_partial_reset_leaves_the_other_pictures_alone():
     for _ in range(3):
         envs.step(np.zeros(18, int))
     envs.reset(options={"reset_mask": np.arange(18) == 0})
-    assert [envs.camera.latest(scene).frame for scene in (0, 1, 17)] == [0, 2, 2]
+    assert [envs.renderer.latest(scene).frame for scene in (0, 1, 17)] == [0, 2, 2]
 
 
 def test_rendering_before_a_reset_is_refused():

@@ -7,12 +7,12 @@ import numpy as np
 
 from attention_env.common.errors import InputError
 from attention_env.scenario import COLOURS, Scenario
-from attention_env.sensing.pixels import Glance, as_detections
+from attention_env.sensing.pixels import PeripheralView, as_detections
 from attention_env.vision.arrays import Array, Frame, Map, Mask
 from attention_env.vision.blobs import Blobs, find_blobs
-from attention_env.vision.gaze import disarray, foveate
-from attention_env.world.brush import WIDEST
-from attention_env.world.painting import HUES, Painter, Stage
+from attention_env.vision.fixation import disarray, foveate
+from attention_env.world.painting import HUES, Painter, SceneContents
+from attention_env.world.rasteriser import WIDEST
 
 _VIVID = 0.4  # the saturation above which a pixel is a target's
 _ABOVE_NOISE = 4.0  # σ of the sensor's noise, by which its chroma must stand out
@@ -24,7 +24,7 @@ _NEW_COLOUR = 24  # grey levels by which a pixel must differ from the last frame
 _COLOUR_SALIENCE, _CHANGE_SALIENCE = 0.45, 0.5
 
 
-class Eye:
+class ColourDetector:
     """One scene's camera. The saliency of a pixel is its saturation, which a change of light leaves alone."""
 
     def __init__(self, scenario: Scenario) -> None:
@@ -46,36 +46,38 @@ class Eye:
         self._relevance = _relevance_by_hue(scenario) if scenario.score.relevance else None
         self._last: Frame | None = None
 
-    def survey(self, stage: Stage) -> Array:
+    def survey(self, contents: SceneContents) -> Array:
         """(n,) Detection from the whole frame, at full acuity."""
-        return self._find(self.painter.sample(stage), 0, 0)
+        return self._find(self.painter.sample(contents), 0, 0)
 
-    def look(self, stage: Stage, x: float, y: float) -> Array:
+    def look(self, contents: SceneContents, x: float, y: float) -> Array:
         """(n,) Detection from the part of the frame around a gaze."""
         spec, painter, pixel = self.scenario.spec, self.painter, self.painter.pixel
         half = (spec.attended_reach + WIDEST * painter.largest_radius) / pixel + 2
         if half < max(painter.width, painter.height):
             left, top = math.floor(x / pixel - half), math.floor(y / pixel - half)
-            picture = painter.crop(stage, left, top, 8 * math.ceil(half / 4))  # a size that halves evenly
+            picture = painter.crop(contents, left, top, 8 * math.ceil(half / 4))  # a size that halves evenly
         else:
-            left, top, picture = 0, 0, painter.sample(stage)
+            left, top, picture = 0, 0, painter.sample(contents)
         if spec.sensor.kind == "fovea":
             gaze = (x / pixel - 0.5 - left, y / pixel - 0.5 - top)
-            picture = disarray(picture, gaze, self._stray, np.random.default_rng([stage.key, np.uint64(stage.frame)]))
+            picture = disarray(
+                picture, gaze, self._stray, np.random.default_rng([contents.key, np.uint64(contents.frame)])
+            )
             picture = foveate(picture, gaze, spec.reach / pixel / _BLURS_IN_REACH, colour=True)
         return self._find(picture, left, top)
 
-    def glance(self, stage: Stage) -> Glance:
+    def peripheral_view(self, contents: SceneContents) -> PeripheralView:
         """A blob is salient for its colour, and more so for as much of it as has just changed."""
-        picture = self.painter.sample(stage, self._stride)
-        last, self._last = picture if self._last is None or stage.frame == 0 else self._last, picture
+        picture = self.painter.sample(contents, self._stride)
+        last, self._last = picture if self._last is None or contents.frame == 0 else self._last, picture
         hue, saturation, mask = _vivid(picture, self.scenario.camera.noise)
         changed = cv2.cvtColor(cv2.absdiff(picture, last), cv2.COLOR_RGB2GRAY) > _NEW_COLOUR
         planes = (saturation, changed, *self._relevances(hue))
         blobs = find_blobs(mask, min_area=self._least_area / self._stride**2, planes=planes)
         first, pitch = (self._stride // 2 + 0.5) * self.painter.pixel, self._stride * self.painter.pixel
         salience = _COLOUR_SALIENCE / 255 * blobs.means[:, 0] + _CHANGE_SALIENCE * blobs.means[:, 1]
-        return Glance(mask, (first, first), pitch, self._detections(blobs, (first, first), pitch), salience)
+        return PeripheralView(mask, (first, first), pitch, self._detections(blobs, (first, first), pitch), salience)
 
     def _stray(self, eccentricity: Map) -> Map:
         """The σ that a fovea adds to that at its centre. Both lengths are in pixels."""

@@ -4,9 +4,10 @@ import math
 from typing import Any
 
 from attention_env.numerics.geometry import Rectangle, clip
-from attention_env.numerics.jit import Array, Record, Rows, entry_kernel, inline_kernel, kernel
-from attention_env.numerics.rng import Bits, Stream, branch, normal, roll, uniform
-from attention_env.scenario import SHAPES
+from attention_env.numerics.jit import entry_kernel, inline_kernel, kernel
+from attention_env.numerics.records import Array, Rows, SettingsRecord
+from attention_env.numerics.rng import Bits, Stream, fold_in, normal, random_bits, uniform
+from attention_env.scenario import SHAPES, Camera
 from attention_env.world.state import Target
 
 BACKDROP_GREY = 128
@@ -21,22 +22,14 @@ _TRIANGLE_INRADIUS = math.sqrt(math.pi / math.sqrt(27))
 WIDEST = 2 * _TRIANGLE_INRADIUS  # radii from a target's centre to its furthest corner
 
 
-class Lens(Record):
-    """A `scenario.Camera`, as kernels read it."""
-
+class CameraParams(SettingsRecord, of=Camera):
     pixel: float  # px of the scene
     columns: int
-    texture: float
-    illumination: float
-    illumination_period: float
-    noise: float
-    pan: float
-    shake: float
 
 
 @entry_kernel
 def paint(
-    lenses: Any,
+    cameras: Any,
     hues: Array,
     pattern: Array,
     key: Bits,
@@ -51,25 +44,25 @@ def paint(
 
     `hues` is (colours, 3) from 0 to 1. `owners`, unless it is empty, gets 1 + the slot of the target in each pixel.
     """
-    lens = lenses[0]
-    episode, now = roll(key, Stream.CAMERA, 0, 0), roll(key, Stream.CAMERA, frame, 1)
+    camera = cameras[0]
+    episode, now = random_bits(key, Stream.CAMERA, 0, 0), random_bits(key, Stream.CAMERA, frame, 1)
     # Where the centre of the picture's first pixel lies in the scene, and how far apart its pixels are.
-    x0 = (window[0] + 0.5) * lens.pixel + lens.shake * normal(now, 0)
-    y0 = (window[1] + 0.5) * lens.pixel + lens.shake * normal(now, 1)
-    pitch = window[2] * lens.pixel
-    if lens.texture > 0.0:
-        heading, travelled = math.tau * uniform(episode), lens.pan * frame
-        u = (x0 + travelled * math.cos(heading)) / lens.pixel + len(pattern) * uniform(branch(episode, 0))
-        v = (y0 + travelled * math.sin(heading)) / lens.pixel + len(pattern) * uniform(branch(episode, 1))
-        _paint_backdrop(pattern, lens.texture, u, v, window[2], picture)
+    x0 = (window[0] + 0.5) * camera.pixel + camera.shake * normal(now, 0)
+    y0 = (window[1] + 0.5) * camera.pixel + camera.shake * normal(now, 1)
+    pitch = window[2] * camera.pixel
+    if camera.texture > 0.0:
+        heading, travelled = math.tau * uniform(episode), camera.pan * frame
+        u = (x0 + travelled * math.cos(heading)) / camera.pixel + len(pattern) * uniform(fold_in(episode, 0))
+        v = (y0 + travelled * math.sin(heading)) / camera.pixel + len(pattern) * uniform(fold_in(episode, 1))
+        _paint_backdrop(pattern, camera.texture, u, v, window[2], picture)
     for slot in range(len(targets) - 1, -1, -1):
         if targets[slot].alive:
-            _paint_target(targets[slot], slot, hues, x0, y0, pitch, lens.pixel, picture, owners)
+            _paint_target(targets[slot], slot, hues, x0, y0, pitch, camera.pixel, picture, owners)
     for box in scenery:
         if box.right > box.left:
-            _paint_scenery(box, x0, y0, pitch, lens.pixel, picture, owners)
-    if lens.illumination > 0.0 or lens.noise > 0.0:
-        _expose(lens, frame / lens.illumination_period + uniform(branch(episode, 2)), now, window, picture)
+            _paint_scenery(box, x0, y0, pitch, camera.pixel, picture, owners)
+    if camera.illumination > 0.0 or camera.noise > 0.0:
+        _expose(camera, frame / camera.illumination_period + uniform(fold_in(episode, 2)), now, window, picture)
 
 
 @kernel
@@ -138,17 +131,17 @@ def _paint_scenery(
 
 
 @kernel
-def _expose(lens: Lens, phase: float, bits: Bits, window: tuple[int, int, int], picture: Array) -> None:
+def _expose(camera: CameraParams, phase: float, bits: Bits, window: tuple[int, int, int], picture: Array) -> None:
     """A band of shade, twice as wide as the frame, drifts across it; then the sensor adds its noise."""
     left, top, stride = window
     for column in range(picture.shape[1]):
         x = left + column * stride
-        light = 1.0 - lens.illumination * math.sin(math.pi * (phase + 0.5 * x / lens.columns)) ** 2
-        own = branch(bits, x)
+        light = 1.0 - camera.illumination * math.sin(math.pi * (phase + 0.5 * x / camera.columns)) ** 2
+        own = fold_in(bits, x)
         for row in range(picture.shape[0]):
-            grain = branch(own, top + row * stride)
+            grain = fold_in(own, top + row * stride)
             for channel in range(3):
-                level = light * picture[row, column, channel] + lens.noise * normal(grain, channel)
+                level = light * picture[row, column, channel] + camera.noise * normal(grain, channel)
                 picture[row, column, channel] = int(clip(level + 0.5, 0.0, 255.0))
 
 

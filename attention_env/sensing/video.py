@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from attention_env.sensing.pixels import Glance, as_detections
+from attention_env.sensing.pixels import PeripheralView, as_detections
 from attention_env.vision.arrays import Array, Frame, resize
 from attention_env.vision.detector import MotionDetector
 
@@ -11,11 +11,11 @@ _FRAGMENT_SHARE = 0.35  # of the area of the box that it is a part of
 _FRAGMENT_GAP = 0.2  # of that box's shorter side
 
 
-class VideoEye:
+class VideoDetector:
     def __init__(self) -> None:
         self._detect = MotionDetector()
 
-    def glance(self, frame: Frame) -> tuple[Glance, Array]:
+    def peripheral_view(self, frame: Frame) -> tuple[PeripheralView, Array]:
         """The next frame's moving objects, and their (n, 4) boxes as left, top, right and bottom."""
         moving = self._detect(frame)
         # The map's pixels are square but for rounding, which in a very long frame adds up.
@@ -24,13 +24,13 @@ class VideoEye:
         mask = resize(moving.saliency, shape) > moving.threshold
         corners, sizes = np.hsplit(moving.blobs.boxes, 2)
         boxes = np.hstack([corners, corners + sizes])
-        whole = _absorb_fragments(boxes)
+        whole = _merge_fragments(boxes)
         found = as_detections(moving.blobs[whole], (0.5, 0.5), 1.0)
-        seen = Glance(mask, (pitch / 2, pitch / 2), pitch, found, np.full(len(found), _SALIENCE))
+        seen = PeripheralView(mask, (pitch / 2, pitch / 2), pitch, found, np.full(len(found), _SALIENCE))
         return seen, boxes[whole]
 
 
-def _absorb_fragments(boxes: Array) -> Array:
+def _merge_fragments(boxes: Array) -> Array:
     """Grow each box, largest first, over the far smaller ones beside it. Returns (n,) bool: those that remain."""
     remains, areas = np.ones(len(boxes), np.bool_), (boxes[:, 2:] - boxes[:, :2]).prod(axis=1)
     for index, box in enumerate(boxes):

@@ -11,10 +11,11 @@ from typing import Any, NamedTuple, get_type_hints
 import numpy as np
 
 from attention_env.common.errors import InputError
-from attention_env.numerics.jit import Array, entry_kernel, inline_kernel, pasted_kernel
+from attention_env.numerics.jit import entry_kernel, inline_kernel, pasted_kernel
+from attention_env.numerics.records import Array
 from attention_env.observer.layout import ROWS, Coding, Row
 from attention_env.scenario import Scene, Spec
-from attention_env.tracking.state import Model
+from attention_env.scenario.params import Params
 
 TYPICAL, TYPICAL_LENGTH, SQUASHED, ROOTED, IS_X, IS_Y = range(6)  # the rows of a code table
 _HUGE = np.float32(1e30)  # stands for infinity, which would turn into NaN
@@ -48,7 +49,7 @@ TRACK_CODES, CELL_CODES, GAZE_CODES, SCENERY_CODES = _TABLES.values()
 
 
 @inline_kernel
-def scale_of(scene: Scene | Model) -> Scale:
+def scale_of(scene: Scene | Params) -> Scale:
     return np.float32(scene.unit), np.float32(0.5 * scene.width), np.float32(0.5 * scene.height)
 
 

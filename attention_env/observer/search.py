@@ -1,0 +1,56 @@
+"""The search that is made for a policy whose actions name only tracks, so that a lost target can be found again."""
+
+import math
+
+from attention_env.glimpse import NO_SLOT, Glimpse
+from attention_env.numerics.geometry import cell_at
+from attention_env.numerics.jit import inline_kernel, kernel, lazy_kernel
+from attention_env.scenario.params import Params
+from attention_env.tracking.belief import Belief
+
+_SEARCH_EVERY = 4.0  # frames
+_TRACKED_SALIENCE = 0.5  # how much of a cell's saliency one track accounts for
+_RETURN_AFTER = 4.0  # frames for which a searched cell's saliency is ignored
+_NEGLECT_WEIGHT, _HALF_NEGLECTED = 0.2, 30.0  # the second in frames
+
+
+@inline_kernel
+def search_appeal(saliency: float, waited: float, return_after: float, neglect_weight: float) -> float:
+    """How well worth searching a cell is, `waited` frames after its last search, if no track accounts for it."""
+    return (saliency if waited > return_after else 0.0) + neglect_weight * waited / (waited + _HALF_NEGLECTED)
+
+
+@lazy_kernel
+def search_if_due(params: Params, glimpse: Glimpse, belief: Belief, slot: int) -> int:
+    """The chosen slot, or in its place the number of slots plus a cell.
+
+    While a slot is empty, every fourth frame is a search. So is an action that names an empty slot.
+    """
+    gaze, vacant = belief.gaze, False
+    for track in belief.tracks:
+        vacant |= not track.alive
+    due = vacant and belief.memory.since_search >= _SEARCH_EVERY and not gaze.travelling
+    if gaze.travelling and gaze.pursued == NO_SLOT:
+        cell = cell_at(params.grid, gaze.goal_x, gaze.goal_y)
+    elif due or not belief.tracks[slot].alive:
+        cell = _least_explained(params, glimpse, belief)
+    else:
+        return slot
+    belief.memory.since_search = 0.0
+    return params.target_actions + cell
+
+
+@kernel
+def _least_explained(params: Params, glimpse: Glimpse, belief: Belief) -> int:
+    """The cell with the most saliency that no track accounts for or, failing that, the most neglected."""
+    best, highest = 0, -math.inf
+    for cell in range(len(belief.since_searched)):
+        saliency = glimpse.saliency[cell] * params.periphery.enabled
+        appeal = search_appeal(saliency, belief.since_searched[cell], _RETURN_AFTER, _NEGLECT_WEIGHT)
+        if appeal > highest:
+            for track in belief.tracks:
+                if track.alive and cell_at(params.grid, track.x.position, track.y.position) == cell:
+                    appeal -= _TRACKED_SALIENCE * track.visibility
+            if appeal > highest:
+                best, highest = cell, appeal
+    return best

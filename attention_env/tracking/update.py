@@ -1,0 +1,177 @@
+"""The tracker's cycle: predict, read the periphery, and update with what a look found and missed."""
+
+import math
+
+import numpy as np
+
+from attention_env.glimpse import NO_SLOT, Glimpse
+from attention_env.numerics.geometry import Rectangle, cell_at, sort_by_x, squared
+from attention_env.numerics.jit import inline_kernel, kernel, lazy_kernel
+from attention_env.numerics.records import Rows
+from attention_env.scenario.params import Params
+from attention_env.tracking import filters
+from attention_env.tracking.association import associate
+from attention_env.tracking.belief import Belief, position_variance
+from attention_env.tracking.management import delete_lost, hit, initiate, mark_unattended, miss, spare_slot
+from attention_env.tracking.visibility import forecast_track_visibility
+
+_OVERLAP_RATE = 0.5  # the weight of the newest overlap in the running mean
+_LEAST_CONFIDENCE = 1e-30  # left to fade further, it would turn denormal and slow
+
+
+@kernel
+def reset_belief(params: Params, scenery: Rows[Rectangle], belief: Belief) -> None:
+    """Start afresh: no tracks, this scenery, and the gaze at the centre."""
+    gaze, memory = belief.gaze, belief.memory
+    gaze.sensor = params.sensor
+    gaze.x = gaze.goal_x = params.width / 2
+    gaze.y = gaze.goal_y = params.height / 2
+    gaze.pursued = gaze.attended = NO_SLOT
+    gaze.travelling = gaze.idle = memory.has_scenery = False
+    memory.tracks_started, memory.since_search = 0, 0.0
+    for slot in range(len(belief.tracks)):
+        belief.tracks[slot].alive, belief.footprints[slot].owner = False, slot
+    for cell in range(len(belief.since_searched)):
+        belief.since_searched[cell] = 0.0
+    for piece in range(len(scenery)):
+        belief.scenery[piece] = scenery[piece]
+        memory.has_scenery |= scenery[piece].right > scenery[piece].left
+
+
+@inline_kernel
+def predict(params: Params, dt: float, belief: Belief) -> None:
+    """Carry the belief `dt` frames on."""
+    filters.predict(params, dt, belief)
+    for track in belief.tracks:
+        track.measured = False
+        track.age += dt
+        track.since_seen += dt
+        track.since_looked += dt
+    belief.memory.since_search += dt
+    for cell in range(len(belief.since_searched)):
+        belief.since_searched[cell] += np.float32(dt)
+
+
+@inline_kernel
+def apply_births_and_deaths(params: Params, glimpse: Glimpse, belief: Belief) -> None:
+    """Start and end the tracks of labelled targets."""
+    for index in range(glimpse.counts.events):
+        event = glimpse.events[index]
+        slot = event.detection.label
+        if event.born:
+            initiate(params, event.detection, event.process_noise_x, event.process_noise_y, slot, belief)
+            mark_unattended(belief.tracks[slot])
+        else:
+            belief.tracks[slot].alive = False
+
+
+@lazy_kernel
+def initiate_from_survey(params: Params, glimpse: Glimpse, belief: Belief) -> None:
+    """Start unlabelled tracks from a look at the whole scene, made before the gaze has looked at this frame."""
+    _update_unlabelled(params, glimpse, belief)
+    for track in belief.tracks:
+        mark_unattended(track)
+
+
+@inline_kernel
+def forecast(params: Params, belief: Belief) -> None:
+    """From the predicted tracks: end the lost ones, lay out the footprints, and judge which are in view."""
+    if not params.labelled:
+        delete_lost(params, belief.tracks)
+    for footprint in belief.footprints:
+        track = belief.tracks[footprint.owner]
+        footprint.x = track.x.position if track.alive else math.inf
+        footprint.y, footprint.radius = track.y.position, track.radius
+    sort_by_x(belief.footprints)
+    filters.predict_visibility(params, belief)
+    if belief.memory.has_scenery:
+        forecast_track_visibility(params, belief)
+
+
+@inline_kernel
+def update_from_periphery(params: Params, dt: float, glimpse: Glimpse, belief: Belief) -> None:
+    """Singh 5.1: the periphery can only lower confidence. A measurement restores it."""
+    periphery = params.periphery
+    decay = periphery.confidence_decay if dt == 1.0 else periphery.confidence_decay**dt
+    for slot in range(len(belief.tracks)):
+        track = belief.tracks[slot]
+        if track.alive:
+            track.overlap = glimpse.overlap[slot] if periphery.enabled else 1.0
+            track.recent_overlap += _OVERLAP_RATE * (track.overlap - track.recent_overlap)
+            decayed = decay * track.confidence if track.confidence > _LEAST_CONFIDENCE else 0.0
+            track.confidence = min(decayed, track.overlap)
+
+
+@inline_kernel
+def update(params: Params, glimpse: Glimpse, everywhere: bool, belief: Belief) -> None:
+    """Update the tracks with the detections of a look, at the gaze or `everywhere`, and note what it missed."""
+    any_unlabelled = False
+    for index in range(glimpse.counts.detections):
+        detection = glimpse.detections[index]
+        if detection.label == NO_SLOT:
+            any_unlabelled = True
+        else:
+            hit(params, detection, detection.label, belief)
+    if any_unlabelled:
+        _update_unlabelled(params, glimpse, belief)
+    gaze = belief.gaze
+    on_target = gaze.attended != NO_SLOT and belief.tracks[gaze.attended].measured
+    if everywhere:
+        _miss_unmeasured(params, belief)
+    elif not gaze.idle and (gaze.sensor.fovea or not on_target):
+        _note_misses(params, glimpse.counts.detections, belief)
+
+
+@lazy_kernel
+def _update_unlabelled(params: Params, glimpse: Glimpse, belief: Belief) -> None:
+    """Pair the unlabelled detections with tracks. Where targets have no identities, the rest start tracks."""
+    tracks, detections, count = belief.tracks, glimpse.detections, glimpse.counts.detections
+    associate(params.filter.gate, tracks, detections, count)
+    for index in range(count):
+        slot = detections[index].label
+        if slot != NO_SLOT and not tracks[slot].measured:
+            hit(params, detections[index], slot, belief)
+    if params.labelled:
+        return
+    for index in range(count):
+        detection, noise = detections[index], params.filter.process_noise
+        # A blur at the fovea's rim may update a track, but is too vague to start one.
+        if detection.label == NO_SLOT and detection.variance <= belief.gaze.sensor.initiation_variance:
+            detection.label = spare_slot(tracks)
+            if detection.label != NO_SLOT:
+                initiate(params, detection, noise, noise, detection.label, belief)
+
+
+@lazy_kernel
+def _miss_unmeasured(params: Params, belief: Belief) -> None:
+    for track in belief.tracks:
+        if track.alive and not track.measured:
+            miss(params, True, track)
+
+
+@lazy_kernel
+def _note_misses(params: Params, detections: int, belief: Belief) -> None:
+    """Note the tracks that a look should have found, and the cells that it has searched."""
+    gaze, sensor, grid = belief.gaze, belief.gaze.sensor, params.grid
+    core = sensor.reach**2 / 2  # px²: so far from the gaze, a look is sure to reach
+    # A spotlight that returned something else says nothing of a track that it did not attend.
+    saw_all = sensor.fovea or detections == 0
+    searching, cell = gaze.pursued == NO_SLOT and not gaze.travelling, cell_at(grid, gaze.x, gaze.y)
+    for slot in range(len(belief.tracks)):
+        track = belief.tracks[slot]
+        if track.alive and not track.measured:
+            x, y = track.x.position, track.y.position
+            covered = saw_all and squared(x - gaze.x, y - gaze.y) + 4.0 * position_variance(track) <= core  # by 2σ
+            if slot == gaze.attended or covered:
+                miss(params, True, track)
+            elif searching and cell_at(grid, x, y) == cell:
+                miss(params, False, track)
+    if cell >= 0:
+        belief.since_searched[cell] = 0.0
+    if sensor.fovea:
+        for row in range(grid.rows):
+            room = core - ((row + 0.5) * grid.cell_height - gaze.y) ** 2
+            if room >= 0.0:
+                for column in range(grid.columns):
+                    if ((column + 0.5) * grid.cell_width - gaze.x) ** 2 <= room:
+                        belief.since_searched[row * grid.columns + column] = 0.0
