@@ -1,5 +1,4 @@
 from functools import partial
-from inspect import signature
 
 import gymnasium as gym
 import numpy as np
@@ -11,7 +10,6 @@ from stable_baselines3.common.vec_env import DummyVecEnv
 
 import attention_env
 from attention_env import COLUMNS, InputError, load_scenario, score_episodes
-from attention_env.envs import AttentionVectorEnv
 from attention_env.training import AttentionVecEnv, HideColumns, SetPolicy, export
 
 ON_POLICY = {"n_steps": 8, "batch_size": 16, "n_epochs": 1}
@@ -47,9 +45,6 @@ def test_it_matches_stable_baselines_own_vector_of_single_environments(flatten):
 
 EASY = load_scenario("three-straight", frames=4)
 HARD = load_scenario("three-crossing", frames=7)
-by_scene = pytest.mark.skipif(
-    "scenes" not in signature(AttentionVectorEnv.set_scenario).parameters, reason="needs set_scenario(scenes=)"
-)
 
 
 def both(**options):
@@ -71,7 +66,7 @@ def assert_they_play_alike(ours, theirs):
     "options",
     [
         {"scenario": HARD},
-        pytest.param([{}, {"scenario": HARD}, {"scenario": "two-crossing"}, {"scenario": HARD}], marks=by_scene),
+        [{}, {"scenario": HARD}, {"scenario": "two-crossing"}, {"scenario": HARD}],
     ],
 )
 def test_each_scene_takes_its_own_options(options):
@@ -85,7 +80,7 @@ def test_each_scene_takes_its_own_options(options):
         ours.reset()
 
 
-@pytest.mark.parametrize("indices", [None, pytest.param([3, 1], marks=by_scene), pytest.param(-2, marks=by_scene)])
+@pytest.mark.parametrize("indices", [None, [3, 1], -2])
 def test_a_scenario_is_set_for_the_given_scenes_alone(indices):
     ours, theirs = both()
     ours.reset(), theirs.reset()
