@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from attention_env.numerics.geometry import squared
-from attention_env.numerics.jit import kernel, pasted_kernel
+from attention_env.numerics.jit import inline_kernel, kernel, pasted_kernel
 from attention_env.numerics.records import Record
-from attention_env.scenario.params import SensorParams
+from attention_env.scenario.params import Params, SensorParams
 
 NO_SLOT = -1
 SPARE_DETECTIONS = 32  # room for clutter
@@ -24,7 +24,8 @@ class Gaze(Record):
     pursued: int  # the slot that the gaze is on or heading for, or NO_SLOT
     attended: int  # the same, once the gaze has arrived
     travelling: bool
-    idle: bool  # the action named an empty slot, so nothing is measured
+    idle: bool  # it rests, or the action named an empty slot, so nothing is measured
+    turn: int  # its place among the sensors
     sensor: SensorParams
 
 
@@ -76,6 +77,24 @@ def glimpse_of(batch: Glimpse, scene: int) -> Glimpse:
     return Glimpse(
         batch.counts[scene], batch.detections[scene], batch.events[scene], batch.overlap[scene], batch.saliency[scene]
     )
+
+
+@kernel
+def reset_gaze(params: Params, sensor: SensorParams, turn: int, gaze: Gaze) -> None:
+    """Point a sensor at the centre of what it can cover."""
+    area = sensor.area
+    gaze.sensor, gaze.turn = sensor, turn
+    gaze.x = gaze.goal_x = (max(area.left, 0.0) + min(area.right, params.width)) / 2
+    gaze.y = gaze.goal_y = (max(area.top, 0.0) + min(area.bottom, params.height)) / 2
+    gaze.pursued = gaze.attended = NO_SLOT
+    gaze.travelling = gaze.idle = False
+
+
+@inline_kernel
+def covers(sensor: SensorParams, x: float, y: float) -> bool:
+    """Whether a point lies in the sensor's area."""
+    area = sensor.area
+    return not sensor.confined or (area.left <= x <= area.right and area.top <= y <= area.bottom)
 
 
 @kernel

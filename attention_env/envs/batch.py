@@ -14,7 +14,7 @@ from attention_env.envs import step
 from attention_env.envs.capture import Capture, copy_records
 from attention_env.envs.scoring import REWARDS, FrameScore, Match, ScoringParams
 from attention_env.envs.step import State, Task
-from attention_env.glimpse import new_glimpses
+from attention_env.glimpse import Gaze, new_glimpses
 from attention_env.numerics.jit import specialised
 from attention_env.numerics.records import Array
 from attention_env.numerics.threads import cores, spread
@@ -22,7 +22,7 @@ from attention_env.observer import layout
 from attention_env.observer.actions import action_masks
 from attention_env.observer.observation import Observation
 from attention_env.scenario import Scenario, ScenarioLike, Split, load_scenario
-from attention_env.scenario.params import make_params
+from attention_env.scenario.params import make_params, make_sensor_params
 from attention_env.tracking.belief import new_beliefs
 from attention_env.world.config import make_world_config
 from attention_env.world.state import new_worlds
@@ -55,7 +55,7 @@ class Batch:
         if split not in get_args(Split):
             raise InputError(f"split = {split!r}: choose from {', '.join(get_args(Split))}.")
         spec, targets = scenario.spec, max(scenario.most_targets, scenario.spec.slots)
-        most = MOST_TRACK_SLOTS // (targets + spec.scene.cells // _CELLS_PER_SLOT)
+        most = MOST_TRACK_SLOTS // (targets + len(spec.sensors) + spec.scene.cells // _CELLS_PER_SLOT)
         if not isinstance(size, int | np.integer) or not 1 <= size <= most:
             raise InputError(f"{size!r} scenes: with {targets} targets, ask for a whole number from 1 to {most:,}.")
         if threads is not None and not (isinstance(threads, int | np.integer) and threads >= 1):
@@ -66,6 +66,7 @@ class Batch:
             new_worlds(size, targets, spec.scenery_slots),
             new_beliefs(size, spec),
             new_glimpses(size, spec.slots, spec.scene.cells, targets),
+            Gaze.zeros(size, len(spec.sensors)),
             Match.zeros(size, targets),
             np.zeros((size, 2)),
         )
@@ -111,6 +112,10 @@ class Batch:
                 raise InputError(f"A running environment keeps its observation, so 'scene.{name}' must stay {needed}.")
         if scenario.most_targets > (room := self.state.matches.shape[1]):
             raise InputError(f"This environment has room for {room} targets. Make it with more `slots`.")
+        if len(scenario.spec.sensors) != (sensors := self.state.gazes.shape[1]):
+            raise InputError(f"A running environment keeps its number of sensors, so that must stay {sensors}.")
+        if (scenario.spec.look_cost is None) != (self.spec.look_cost is None):
+            raise InputError("A running environment keeps its actions, so 'score.look_cost' must stay set, or unset.")
         self._next[chosen], self._changing = self._load(scenario), True
 
     def running_scenarios(self) -> list[tuple[Scenario, Array]]:
@@ -126,7 +131,7 @@ class Batch:
 
     def steps_taken(self) -> Array:
         """(scenes,) in each one's episode so far."""
-        return np.asarray(self.state.world.clock["frame"])
+        return np.asarray(self.state.world.clock["frame"] * len(self.spec.sensors) + self.state.belief.gaze["turn"])
 
     def blank(self) -> tuple[Observation, Array, Array]:
         """Fresh arrays for a step's observation, its scores and each target's error."""
@@ -144,9 +149,9 @@ class Batch:
             self.run(step.STEP, out, scores, errors, scenes)
             return
         predicted = copy_records(self.state.belief.tracks)
-        self.run(step.THIS_FRAME, out, scores, errors, scenes)
+        self.run(step.THIS_LOOK, out, scores, errors, scenes)
         self.capture = Capture.of(self.state, predicted)
-        self.run(step.STEP & ~step.THIS_FRAME, out, scores, errors, scenes)
+        self.run(step.STEP & ~step.THIS_LOOK, out, scores, errors, scenes)
 
     def observe(self, out: Observation) -> None:
         """Write the current observation again."""
@@ -196,5 +201,6 @@ class Batch:
             shaping_length=_SHAPING_LENGTH * spec.scene.unit,
             sees_all=self.sees_all,
         )
-        self.scenario, self.spec, self.frames = scenario, spec, frames  # of the latest to be given
-        return _Loaded(scenario, Task(world, make_params(spec), scoring))
+        self.scenario, self.spec = scenario, spec  # the latest to be given
+        self.frames, self.steps = frames, frames * len(spec.sensors)  # of its episodes
+        return _Loaded(scenario, Task(world, make_params(spec), scoring, make_sensor_params(spec)))

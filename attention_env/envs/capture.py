@@ -16,9 +16,10 @@ class Capture(NamedTuple):
     key: Array  # uint64, of the episode's random numbers
     targets: Any  # (targets,) Target
     scenery: Any  # (scenery slots,) Rectangle
-    predicted: Any  # (slots,) Track, before this frame's look
+    predicted: Any  # (slots,) Track, before this step's look
     tracks: Any  # (slots,) Track, after it
-    gaze: Any  # Gaze
+    gaze: Any  # Gaze, of the sensor whose turn it is
+    gazes: Any  # (sensors,) Gaze, of them all
     detections: Any  # (most detections,) Detection
     detection_count: Array  # int64
     saliency: Array  # (cells,) float32
@@ -27,8 +28,10 @@ class Capture(NamedTuple):
     def of(cls, state: State, predicted: Array) -> Self:
         world, belief, glimpse = state.world, state.belief, state.glimpse
         truth = world.clock["frame"], world.clock["key"], world.targets, world.scenery
-        seen = belief.gaze, glimpse.detections, glimpse.counts["detections"], glimpse.saliency
-        return cls(*map(copy_records, (*truth, predicted, belief.tracks, *seen)))
+        seen = belief.gaze, state.gazes, glimpse.detections, glimpse.counts["detections"], glimpse.saliency
+        capture = cls(*map(copy_records, (*truth, predicted, belief.tracks, *seen)))
+        capture.gazes[np.arange(len(capture.gaze)), capture.gaze["turn"]] = capture.gaze
+        return capture
 
     def contents(self, scene: int) -> SceneContents:
         """A copy of what there is to paint."""

@@ -28,9 +28,11 @@ class PixelPerception:
         belief, glimpse = self._state.belief, self._state.glimpse
         if stage != SENSE_PERIPHERY:
             everywhere, gaze = stage == SURVEY or self._sees_all, belief.gaze[scene]
-            found = detector.survey(contents) if everywhere else detector.look(contents, gaze["x"], gaze["y"])
+            found = (
+                detector.survey(contents) if everywhere else detector.look(contents, *gaze[["turn", "x", "y"]].item())
+            )
             measure(belief.gaze, found, everywhere, glimpse, scene)
-        elif scenario.periphery.enabled:
+        elif scenario.periphery.enabled and belief.gaze[scene]["turn"] == 0:
             footprints, overlap, saliency = belief.footprints[scene], glimpse.overlap[scene], glimpse.saliency[scene]
             read_periphery(detector.peripheral_view(contents), grid, footprints, overlap, saliency)
 

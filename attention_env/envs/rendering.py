@@ -49,7 +49,7 @@ class Renderer:
             self._capture, self._mse = batch.capture, scores["mse"].copy()
             self._squared_error += scores["scored"] * scores["squared_error"]
             self._live += scores["scored"] * scores["live"]
-        if len(begun := np.flatnonzero(batch.state.world.clock["frame"] == 0)):
+        if len(begun := np.flatnonzero(batch.steps_taken() == 0)):
             present = batch.present()
             self._squared_error[begun] = self._live[begun] = 0
             for scenario, members in batch.running_scenarios():
@@ -96,7 +96,7 @@ class Renderer:
     def _catch_up(self, scene: int) -> deque[Snapshot]:
         if not (recent := self._recent[scene]):
             raise ResetNeeded("There is nothing to render yet: call reset() first.")
-        if self._capture and self._batch.state.world.clock["frame"][scene] > 0:
+        if self._capture and self._batch.steps_taken()[scene] > 0:
             if recent[-1].frame == self._capture.frame[scene]:
                 recent.pop()
             running = self._squared_error[scene] / self._live[scene] if self._live[scene] else math.nan

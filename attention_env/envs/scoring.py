@@ -11,21 +11,12 @@ from attention_env.numerics.jit import inline_kernel, lazy_kernel
 from attention_env.numerics.metrics import gospa_assignment, nees
 from attention_env.numerics.records import Array, Record, Rows
 from attention_env.scenario.params import Params
-from attention_env.tracking.belief import Track, position_variance
+from attention_env.tracking.belief import Belief, Track, position_variance
 from attention_env.world.state import World
 
 REWARDS = ("shaped", "mse", "weighted", "covariance")
 _SHAPED, _MSE, _WEIGHTED, _COVARIANCE = range(len(REWARDS))
 _DISC = Disc.dtype
-
-
-class ScoringParams(Record):
-    split: int
-    warmup: int  # frames
-    frames: int
-    reward: int  # its place in REWARDS
-    shaping_length: float  # px: the root-mean-square error at which the shaped reward is -1
-    sees_all: bool  # the floor: every visible target is measured every frame
 
 
 class FrameScore(Record):
@@ -45,6 +36,17 @@ class FrameScore(Record):
     missed: int
     false_tracks: int
     switches: int
+    looks: int
+
+
+class ScoringParams(Record):
+    split: int
+    warmup: int  # frames
+    frames: int
+    reward: int  # its place in REWARDS
+    shaping_length: float  # px: the root-mean-square error at which the shaped reward is -1
+    sees_all: bool  # the floor: every visible target is measured every frame
+    unscored: FrameScore  # all 0: the result of each step but a frame's last
 
 
 class Match(Record):
@@ -60,12 +62,13 @@ def score(
     scoring: ScoringParams,
     params: Params,
     world: World,
-    tracks: Rows[Track],
+    belief: Belief,
     matches: Rows[Match],
     errors: Array,
     out: FrameScore,
 ) -> None:
     """Fill `out`, and `errors` (targets,) with each target's squared error."""
+    tracks = belief.tracks
     targets, labelled, penalty = world.targets, params.labelled, 0.5 * params.cutoff**2
     out.switches = 0 if labelled else _match_targets(params.cutoff, world, tracks, matches)
     total = weighted = weight = hidden_error = consistency = 0.0
@@ -94,12 +97,14 @@ def score(
     out.squared_error = total + penalty * out.false_tracks
     out.mse = out.squared_error / max(live, 1)
     out.weighted_mse = (weighted + penalty * out.false_tracks) / (weight if live else 1.0)
+    out.looks = belief.memory.looks
+    price = params.look_cost * out.looks
     if scoring.reward == _SHAPED:
-        out.reward = -math.sqrt(out.mse) / scoring.shaping_length
+        out.reward = -math.sqrt(out.mse + price) / scoring.shaping_length
     elif scoring.reward == _COVARIANCE:
-        out.reward = -_expected_error(params, tracks)
+        out.reward = -(_expected_error(params, tracks) + price)
     else:
-        out.reward = -out.mse if scoring.reward == _MSE else -out.weighted_mse
+        out.reward = -((out.mse if scoring.reward == _MSE else out.weighted_mse) + price)
 
 
 @lazy_kernel

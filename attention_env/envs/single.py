@@ -44,7 +44,7 @@ class AttentionEnv(BaseEnv, gym.Env[Any, Any]):
         super().__init__(Batch(load_scenario(scenario, **changes), 1, split), truth, render_mode, image)
         self.observation_space = self._observation_space()
         self.action_space = actions.action_space(self.task_spec)
-        self._choices = self.task_spec.target_actions + self.task_spec.region_actions
+        self._choices = 0 if self.task_spec.action == "point" else self.task_spec.discrete_actions
         self._running = False
 
     @cached_property

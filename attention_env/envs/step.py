@@ -4,16 +4,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from attention_env.envs.scoring import score
-from attention_env.glimpse import Glimpse, glimpse_of
-from attention_env.numerics.jit import entry_kernel
-from attention_env.numerics.records import Array
+from attention_env.envs.scoring import ScoringParams, score
+from attention_env.glimpse import NO_SLOT, Gaze, Glimpse, glimpse_of, reset_gaze
+from attention_env.numerics.jit import entry_kernel, lazy_kernel
+from attention_env.numerics.records import Array, Rows
 from attention_env.numerics.rng import Stream
 from attention_env.observer.actions import aim
 from attention_env.observer.observation import Observation, observe
+from attention_env.scenario.params import Params, SensorParams
 from attention_env.sensing.analytic import look, report_births_and_deaths, survey
 from attention_env.sensing.periphery import sense_overlap, sense_saliency
-from attention_env.tracking.belief import Belief, belief_of
+from attention_env.tracking.belief import Belief, Track, belief_of
 from attention_env.tracking.update import (
     apply_births_and_deaths,
     forecast,
@@ -31,18 +32,19 @@ AIM = 1 << 0
 LOOK = 1 << 1
 UPDATE = 1 << 2
 SCORE = 1 << 3
-BEGIN = 1 << 4
-ADVANCE = 1 << 5
-SURVEY = 1 << 6
-INITIATE = 1 << 7
-FORECAST = 1 << 8
-SENSE_PERIPHERY = 1 << 9
-UPDATE_FROM_PERIPHERY = 1 << 10
-OBSERVE = 1 << 11
+HAND_OVER = 1 << 4
+BEGIN = 1 << 5
+ADVANCE = 1 << 6
+SURVEY = 1 << 7
+INITIATE = 1 << 8
+FORECAST = 1 << 9
+SENSE_PERIPHERY = 1 << 10
+UPDATE_FROM_PERIPHERY = 1 << 11
+OBSERVE = 1 << 12
 
 _NEXT_FRAME = ADVANCE | FORECAST | SENSE_PERIPHERY | UPDATE_FROM_PERIPHERY | OBSERVE
-THIS_FRAME = AIM | LOOK | UPDATE | SCORE
-STEP = THIS_FRAME | _NEXT_FRAME
+THIS_LOOK = AIM | LOOK | UPDATE | SCORE
+STEP = THIS_LOOK | HAND_OVER | _NEXT_FRAME
 RESET = BEGIN | SURVEY | INITIATE | _NEXT_FRAME
 
 
@@ -52,6 +54,7 @@ class Task(NamedTuple):
     world: WorldConfig
     params: Any  # (1,) Params
     scoring: Any  # (1,) ScoringParams
+    sensors: Any  # (sensors,) SensorParams
 
 
 class State(NamedTuple):
@@ -60,6 +63,7 @@ class State(NamedTuple):
     world: World
     belief: Belief
     glimpse: Glimpse
+    gazes: Any  # (sensors,) Gaze: where there are several, each waits here between its turns
     matches: Any  # (targets,) Match
     actions: Array  # (2,) float64
 
@@ -86,29 +90,64 @@ def run(stages: int, task: Task, state: State, out: Observation, scores: Any, er
         if stages & UPDATE:
             update(params, glimpse, scoring.sees_all, belief)
         if stages & SCORE:
-            score(scoring, params, world, belief.tracks, state.matches[scene], errors[scene], scores[scene])
+            if belief.gaze.turn + 1 == params.sensors:
+                score(scoring, params, world, belief, state.matches[scene], errors[scene], scores[scene])
+            else:
+                _leave_unscored(scoring, scene, scores, errors)
+        if stages & HAND_OVER and params.sensors > 1:
+            _hand_over(params, scene, state.belief.gaze, state.gazes[scene], belief.tracks)
         if stages & BEGIN:
             reset_world(config, scoring.split, world)
             reset_belief(params, world.scenery, belief)
+            if params.sensors > 1:
+                _reset_gazes(params, task.sensors, state.gazes[scene])
             glimpse.counts.detections = 0
             for match in state.matches[scene]:
                 match.target_identity = -1
-        if stages & ADVANCE:
+        due = stages if belief.gaze.turn == 0 else stages & OBSERVE  # the world moves on after the last sensor
+        if due & ADVANCE:
             advance_world(config, world)
             predict(params, 1.0, belief)
             if params.labelled:
                 report_births_and_deaths(params.sensor, world, glimpse)
                 apply_births_and_deaths(params, glimpse, belief)
-        if stages & SURVEY and not params.labelled:
+        if due & SURVEY and not params.labelled:
             survey(world, belief.gaze, Stream.FIRST_SIGHT, glimpse)
-        if stages & INITIATE and not params.labelled:
+        if due & INITIATE and not params.labelled:
             initiate_from_survey(params, glimpse, belief)
-        if stages & FORECAST:
+        if due & FORECAST:
             forecast(params, belief)
-        if stages & SENSE_PERIPHERY and params.periphery.enabled:
+        if due & SENSE_PERIPHERY and params.periphery.enabled:
             sense_overlap(config.params[0], world, belief.footprints, params.periphery.overlap_noise, glimpse)
             sense_saliency(params.grid, world, params.periphery.saliency_noise, glimpse)
-        if stages & UPDATE_FROM_PERIPHERY:
+        if due & UPDATE_FROM_PERIPHERY:
             update_from_periphery(params, 1.0, glimpse, belief)
-        if stages & OBSERVE:
+        if due & OBSERVE:
             observe(params, glimpse, belief, out, scene)
+
+
+@lazy_kernel
+def _reset_gazes(params: Params, sensors: Rows[SensorParams], gazes: Rows[Gaze]) -> None:
+    for turn in range(len(sensors)):
+        reset_gaze(params, sensors[turn], turn, gazes[turn])
+
+
+@lazy_kernel
+def _leave_unscored(scoring: ScoringParams, scene: int, scores: Any, errors: Array) -> None:
+    scores[scene] = scoring.unscored
+    for index in range(errors.shape[1]):
+        errors[scene, index] = 0.0
+
+
+@lazy_kernel
+def _hand_over(params: Params, scene: int, current: Any, gazes: Any, tracks: Rows[Track]) -> None:
+    """Give the next sensor its turn. `current` is the batch's (scenes,) Gaze."""
+    last = current[scene].turn
+    turn = (last + 1) % params.sensors
+    gazes[last] = current[scene]
+    current[scene] = gazes[turn]
+    for track in tracks:
+        track.measured = track.claimed = False
+    for other in range(params.sensors):
+        if other != turn and gazes[other].travelling and gazes[other].pursued != NO_SLOT:
+            tracks[gazes[other].pursued].claimed = True

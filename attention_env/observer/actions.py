@@ -8,26 +8,30 @@ from gymnasium import spaces
 
 from attention_env.common.errors import InputError
 from attention_env.glimpse import NO_SLOT, Glimpse
-from attention_env.numerics.geometry import cell_at, cell_centre, squared
+from attention_env.numerics.geometry import cell_at, cell_centre, clip, squared
 from attention_env.numerics.jit import entry_kernel, inline_kernel, lazy_kernel
 from attention_env.numerics.records import Array, Rows
 from attention_env.observer.search import search_if_due
 from attention_env.scenario import Spec
-from attention_env.scenario.params import Params
+from attention_env.scenario.params import RESTING_POINT, Params
 from attention_env.tracking.belief import Belief, Track
 
 
 def action_space(spec: Spec) -> spaces.Space[Any]:
     if spec.action == "point":
-        return spaces.Box(-1.0, 1.0, (2,))
-    return spaces.Discrete(spec.target_actions + spec.region_actions)
+        return spaces.Box(-1.0, 1.0, (_point_size(spec),))
+    return spaces.Discrete(spec.discrete_actions)
+
+
+def _point_size(spec: Spec) -> int:
+    return 2 if spec.look_cost is None else 3
 
 
 def action_masks(spec: Spec, alive: Array) -> Array:
     """(..., actions) bool from (..., slots): the actions that do not waste the frame, or all if each would."""
     if spec.action == "point":
         raise InputError("Point actions have no mask: every point is a valid action.")
-    masks = np.ones((*alive.shape[:-1], spec.target_actions + spec.region_actions), np.bool_)
+    masks = np.ones((*alive.shape[:-1], spec.discrete_actions), np.bool_)
     masks[..., : spec.target_actions] = alive[..., : spec.target_actions]
     masks |= ~masks.any(axis=-1, keepdims=True)
     return masks
@@ -40,11 +44,16 @@ def store_actions(spec: Spec, actions: Any, scenes: tuple[int, ...], out: Array)
     except ValueError:
         given = np.asarray(None)
     if spec.action == "point":
-        if given.shape != (*scenes, 2) or given.dtype.kind not in "fiu" or not np.abs(given).max() <= 1.0:
-            raise _refusal(actions, scenes, "a point (x, y) with both from -1 to 1")
-        out[:] = given
+        if (
+            given.shape != (*scenes, _point_size(spec))
+            or given.dtype.kind not in "fiu"
+            or not np.abs(given).max() <= 1.0
+        ):
+            form = "(x, y) with both" if spec.look_cost is None else "(x, y, rest) with each"
+            raise _refusal(actions, scenes, f"a point {form} from -1 to 1")
+        out[:] = given if spec.look_cost is None else np.where(given[..., 2:] > 0, RESTING_POINT, given[..., :2])
     else:
-        count = spec.target_actions + spec.region_actions
+        count = spec.discrete_actions
         whole = given.shape == scenes and given.dtype.kind in "iu"
         if not (whole and _store_indices(np.ascontiguousarray(given, np.int64), count, out)):
             raise _refusal(actions, scenes, f"a whole number from 0 to {count - 1}")
@@ -69,6 +78,11 @@ def _refusal(actions: Any, scenes: tuple[int, ...], wanted: str) -> InputError:
 def aim(params: Params, action: Array, dt: float, glimpse: Glimpse, belief: Belief) -> None:
     """Move the gaze towards its goal for `dt` frames. `action` is (2,): a point, or an index in its first place."""
     gaze, index = belief.gaze, int(action[0])
+    if action[0] == params.rest_action:
+        gaze.goal_x, gaze.goal_y, gaze.idle, gaze.travelling = gaze.x, gaze.y, True, False
+        gaze.pursued = gaze.attended = NO_SLOT
+        return
+    belief.memory.looks += 1
     if not (params.labelled or params.searches):
         index = search_if_due(params, glimpse, belief, index)
     gaze.pursued, gaze.idle = NO_SLOT, False
@@ -78,6 +92,9 @@ def aim(params: Params, action: Array, dt: float, glimpse: Glimpse, belief: Beli
         gaze.goal_x, gaze.goal_y, gaze.pursued = belief.tracks[index].x.position, belief.tracks[index].y.position, index
     else:
         gaze.goal_x, gaze.goal_y, gaze.idle = gaze.x, gaze.y, True
+    if gaze.sensor.confined:
+        area = gaze.sensor.area
+        gaze.goal_x, gaze.goal_y = clip(gaze.goal_x, area.left, area.right), clip(gaze.goal_y, area.top, area.bottom)
 
     dx, dy = gaze.goal_x - gaze.x, gaze.goal_y - gaze.y
     stride = gaze.sensor.gaze_speed * dt

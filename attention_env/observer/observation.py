@@ -1,13 +1,14 @@
 """A belief in, an observation out."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
-from attention_env.glimpse import Glimpse
-from attention_env.numerics.geometry import cell_at
-from attention_env.numerics.jit import as_records, inline_kernel
-from attention_env.numerics.records import Array
+from attention_env.glimpse import Glimpse, covers
+from attention_env.numerics.geometry import cell_at, cell_centre, rectangle_overlap
+from attention_env.numerics.jit import as_records, inline_kernel, lazy_kernel
+from attention_env.numerics.records import Array, Rows
 from attention_env.observer.encoding import (
     CELL_CODES,
     GAZE_CODES,
@@ -43,7 +44,7 @@ def observe(params: Params, glimpse: Glimpse, belief: Belief, out: Observation, 
         out.mask[scene, slot] = track.alive
         if track.alive:
             _describe_track(params, glimpse, belief, track, rows[slot])
-            rows[slot].pursued = slot == belief.gaze.pursued
+            rows[slot].pursued = 1.0 if slot == belief.gaze.pursued else -1.0 if track.claimed else 0.0
     _describe_gaze(params, belief, as_records(out.gaze[scene], _GAZE_ROW)[0])
 
     flat, typical = out.cells[scene].flat, CELL_CODES[TYPICAL, 1]
@@ -51,6 +52,8 @@ def observe(params: Params, glimpse: Glimpse, belief: Belief, out: Observation, 
     for cell in range(len(belief.since_searched)):
         flat[2 * cell] = glimpse.saliency[cell] * seeing
         flat[2 * cell + 1] = belief.since_searched[cell] / (belief.since_searched[cell] + typical)
+    if belief.gaze.sensor.confined:
+        _hide_beyond_area(params, belief, rows, out.cells[scene])
 
     # Scaling comes last: a vector load of values that were only just stored one by one would stall.
     for slot in range(len(belief.tracks)):
@@ -90,6 +93,25 @@ def _describe_track(params: Params, glimpse: Glimpse, belief: Belief, track: Tra
     row.saliency = glimpse.saliency[cell] if cell >= 0 and params.periphery.enabled else 0.0
     row.relevance, row.radius = track.relevance, track.radius
     row.offset_x, row.offset_y = x.position - belief.gaze.x, y.position - belief.gaze.y
+
+
+@lazy_kernel
+def _hide_beyond_area(params: Params, belief: Belief, rows: Rows[TrackRow], cells: Array) -> None:
+    """What this sensor cannot cover shows as out of view, or as just searched, so that any policy passes over it."""
+    sensor = belief.gaze.sensor
+    for slot in range(len(rows)):
+        row = rows[slot]
+        if belief.tracks[slot].alive:
+            inside = rectangle_overlap(
+                sensor.area, 0.0, row.x, row.y, 2 * math.sqrt(row.var_x), 2 * math.sqrt(row.var_y)
+            )
+            row.visibility *= inside
+            row.visibility_in_2 *= inside
+            row.visibility_in_6 *= inside
+    for cell in range(len(cells)):
+        x, y = cell_centre(params.grid, cell)
+        if not covers(sensor, x, y):
+            cells[cell, 0] = cells[cell, 1] = 0.0
 
 
 @inline_kernel

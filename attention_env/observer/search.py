@@ -2,8 +2,8 @@
 
 import math
 
-from attention_env.glimpse import NO_SLOT, Glimpse
-from attention_env.numerics.geometry import cell_at
+from attention_env.glimpse import NO_SLOT, Glimpse, covers
+from attention_env.numerics.geometry import cell_at, cell_centre
 from attention_env.numerics.jit import inline_kernel, kernel, lazy_kernel
 from attention_env.scenario.params import Params
 from attention_env.tracking.belief import Belief
@@ -47,7 +47,8 @@ def _least_explained(params: Params, glimpse: Glimpse, belief: Belief) -> int:
     for cell in range(len(belief.since_searched)):
         saliency = glimpse.saliency[cell] * params.periphery.enabled
         appeal = search_appeal(saliency, belief.since_searched[cell], _RETURN_AFTER, _NEGLECT_WEIGHT)
-        if appeal > highest:
+        x, y = cell_centre(params.grid, cell)
+        if appeal > highest and covers(belief.gaze.sensor, x, y):
             for track in belief.tracks:
                 if track.alive and cell_at(params.grid, track.x.position, track.y.position) == cell:
                     appeal -= _TRACKED_SALIENCE * track.visibility

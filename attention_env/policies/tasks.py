@@ -14,7 +14,7 @@ from attention_env.numerics.records import Array
 from attention_env.observer.encoding import GAZE_CODES, encode, scale_of
 from attention_env.observer.layout import COLUMNS
 from attention_env.observer.provenance import noted_spec
-from attention_env.scenario import Scenario, Spec, load_scenario
+from attention_env.scenario import Scenario, Sensor, Spec, load_scenario
 
 _WORLD_KEYS = ("scene", "targets", "scenery")
 _OBSERVER_KEYS = ("sensor", "periphery", "filter")
@@ -149,7 +149,8 @@ class ObservationCheck:
         fixed = gaze[..., _FIRST_FIXED:]
         if (found := fixed.tobytes()) != self._accepted:
             hidden = (fixed == 0) & ~_MAY_BE_ZERO
-            wrong = (np.abs(fixed - _fixed_gaze(self.spec)) > _TOLERANCE) & ~hidden
+            wrong = (np.abs(fixed[..., None, :] - _fixed_gazes(self.spec)) > _TOLERANCE) & ~hidden[..., None, :]
+            wrong = wrong[wrong.any(axis=-1).all(axis=-1)][:, 0]  # the scenes that fit none of the sensors
             if wrong.any():
                 columns = np.compress(wrong.reshape(-1, len(_FIXED_COLUMNS)).any(axis=0), _FIXED_COLUMNS)
                 raise another_task(self.name, "the observation differs in " + ", ".join(f"'gaze.{c}'" for c in columns))
@@ -157,12 +158,17 @@ class ObservationCheck:
 
 
 @lru_cache(maxsize=64)
-def _fixed_gaze(spec: Spec) -> Array:
-    sensor, scene = spec.sensor, spec.scene
+def _fixed_gazes(spec: Spec) -> Array:
+    """(kinds of sensor, fixed columns)."""
+    return np.array([_fixed_gaze(spec, sensor) for sensor in dict.fromkeys(spec.sensors)])
+
+
+def _fixed_gaze(spec: Spec, sensor: Sensor) -> Array:
+    scene = spec.scene
     values = {
         "speed_limit": sensor.gaze_speed,
-        "reach": spec.reach,
-        "attended_reach": spec.attended_reach,
+        "reach": sensor.reach,
+        "attended_reach": sensor.attended_reach,
         "falloff": sensor.falloff if sensor.kind == "fovea" else 0.0,
         "noise": sensor.noise,
         "periphery": spec.periphery.enabled,

@@ -1,13 +1,13 @@
 """A whole task: the truth, the sensor, the filter and the score."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import cached_property
 from statistics import fmean
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, PlainValidator, SerializeAsAny, TypeAdapter, model_validator
 
-from attention_env.common.settings import Settings
+from attention_env.common.settings import Amount, Settings
 from attention_env.scenario.camera import Camera
 from attention_env.scenario.spans import fixed
 from attention_env.scenario.spec import Action, Filter, Periphery, Positive, Scene, Sensor, Spec
@@ -18,7 +18,17 @@ Perception = Literal["analytic", "pixels"]
 Split = Literal["train", "validation", "test", "all"]
 
 
+def _one_or_more_sensors(value: Any) -> Any:
+    """A plain union would report every mistake twice, once for each form."""
+    if not isinstance(value, list | tuple):
+        return Sensor.model_validate(value)
+    if not value:
+        raise ValueError("list at least one sensor")
+    return TypeAdapter(tuple[Sensor, ...]).validate_python(value)
+
+
 class Score(Settings):
+    look_cost: Amount | None = None  # px² of a frame's mean squared error that one look is worth
     cutoff: Positive | None = None
     relevance: dict[Colour, Annotated[float, Field(gt=0, le=1000)]] = Field(default_factory=dict)
 
@@ -42,7 +52,9 @@ class Scenario(Settings):
     targets: Annotated[tuple[Targets, ...], Field(max_length=MOST_TARGETS)] = ()
     scenery: Annotated[tuple[Scenery, ...], Field(max_length=MOST_SCENERY)] = ()
     recording: Recording | None = None
-    sensor: Sensor = Field(default_factory=Sensor)
+    sensor: SerializeAsAny[Annotated[Sensor | tuple[Sensor, ...], PlainValidator(_one_or_more_sensors)]] = Field(
+        default_factory=Sensor
+    )
     periphery: Periphery = Field(default_factory=Periphery)
     camera: Camera = Field(default_factory=Camera)
     filter: Filter = Field(default_factory=Filter)
@@ -74,6 +86,19 @@ class Scenario(Settings):
                     raise ValueError(f"'targets[{number}].{axis}' is outside the scene; keep it from 0 to {size:g}")
         return self
 
+    def changed(self, **changes: Any) -> Self:
+        """A key that is changed for `sensor` as a whole changes in each of its tables."""
+        change = changes.get("sensor")
+        if isinstance(change, Mapping) and isinstance(self.sensor, tuple):
+            own = {str(key): each for key, each in change.items() if str(key).isdecimal()}
+            shared = {key: each for key, each in change.items() if str(key) not in own}
+            changes["sensor"] = own | {str(at): shared | own.get(str(at), {}) for at in range(len(self.sensor))}
+        return super().changed(**changes)
+
+    @property
+    def sensor_tables(self) -> tuple[Sensor, ...]:
+        return self.sensor if isinstance(self.sensor, tuple) else (self.sensor,)
+
     @property
     def most_targets(self) -> int:
         return self.recording.fit.slots if self.recording else sum(int(kind.count.high) for kind in self.targets)
@@ -85,7 +110,7 @@ class Scenario(Settings):
     @property
     def labelled(self) -> bool:
         """Whether detections say which target they are of. Pixels never do."""
-        return self.sensor.labelled and self.perception == "analytic"
+        return self.sensor_tables[0].labelled and self.perception == "analytic"
 
     @cached_property
     def spec(self) -> Spec:
@@ -95,15 +120,22 @@ class Scenario(Settings):
             fitted: dict[str, Any] = {"width": fit.width, "height": fit.height, "edge": "open"}
             scene = Scene(**fitted | scene.model_dump(exclude_unset=True))
         shake = self.camera.shake if self.perception == "pixels" else 0.0  # it moves every centroid
+        first, *others = (
+            table.changed(labelled=table.labelled and self.perception == "analytic", noise=table.noise + shake**2)
+            for table in self.sensor_tables
+        )
         return Spec(
             slots=self.slots or max(self.most_targets, 1),
             scenery_slots=self.scenery_slots or max(self.most_scenery, 1),
             action=self.action,
             scene=scene,
-            sensor=self.sensor.changed(labelled=self.labelled, noise=self.sensor.noise + shake**2),
+            sensor=first,
+            other_sensors=tuple(others),
             periphery=self.periphery,
             filter=Filter(**self._filter_defaults() | self.filter.model_dump(exclude_none=True)),
             cutoff=self.score.cutoff or 50 * scene.unit,
+            weighted=self.reward == "weighted",
+            look_cost=self.score.look_cost,
         )
 
     def _filter_defaults(self) -> dict[str, Any]:

@@ -3,7 +3,9 @@
 import math
 from typing import Any
 
-from attention_env.numerics.geometry import Grid
+import numpy as np
+
+from attention_env.numerics.geometry import Grid, Rectangle
 from attention_env.numerics.records import SettingsRecord
 from attention_env.scenario.spec import Filter, Periphery, Scene, Sensor, Spec
 
@@ -11,6 +13,8 @@ from attention_env.scenario.spec import Filter, Periphery, Scene, Sensor, Spec
 _PROCESS_NOISE = 0.2  # the thesis's
 _VELOCITY_VARIANCE = 4.0
 _ACCELERATION_VARIANCE = 0.25
+
+RESTING_POINT = 2.0  # stands for a point action that rests, since no real one is beyond 1
 
 
 class SceneParams(SettingsRecord, of=Scene):
@@ -23,6 +27,8 @@ class SceneParams(SettingsRecord, of=Scene):
 
 class SensorParams(SettingsRecord, of=Sensor):
     fovea: bool
+    confined: bool  # to an area
+    area: Rectangle  # endless if it is not
     initiation_variance: float  # px²: the vaguest detection that starts a track
 
 
@@ -34,13 +40,17 @@ class FilterParams(SettingsRecord, of=Filter):
 
 
 class Params(SceneParams):
-    sensor: SensorParams
+    sensor: SensorParams  # the first
+    sensors: int  # how many take turns in a frame
     periphery: PeripheryParams
     filter: FilterParams
     labelled: bool
     target_actions: int
     searches: bool  # whether an action can send the gaze where there is no track
     points: bool  # whether an action is a point
+    rest_action: float  # what an action's first number is when it rests; infinite if none can
+    look_cost: float
+    weighted: bool
     cutoff: float
 
 
@@ -58,28 +68,38 @@ def scene_fields(scene: Scene) -> dict[str, Any]:
 
 def make_params(spec: Spec) -> Any:
     """(1,) Params."""
+    points = spec.action == "point"
     return Params.from_settings(
         spec.scene,
         **scene_fields(spec.scene),
-        sensor=_sensor_params(spec),
+        sensor=_sensor_params(spec, spec.sensors[0]),
+        sensors=len(spec.sensors),
         periphery=PeripheryParams.from_settings(spec.periphery),
         filter=_filter_params(spec),
         labelled=spec.sensor.labelled,
         target_actions=spec.target_actions,
         searches=spec.action != "target",
-        points=spec.action == "point",
+        points=points,
+        rest_action=math.inf if spec.look_cost is None else RESTING_POINT if points else spec.discrete_actions - 1,
+        look_cost=spec.look_cost or 0.0,
+        weighted=spec.weighted,
         cutoff=spec.cutoff,
     )
 
 
-def _sensor_params(spec: Spec) -> Any:
+def make_sensor_params(spec: Spec) -> Any:
+    """(sensors,) SensorParams."""
+    return np.array([_sensor_params(spec, sensor)[0] for sensor in spec.sensors], SensorParams.dtype)
+
+
+def _sensor_params(spec: Spec, sensor: Sensor) -> Any:
     return SensorParams.from_settings(
-        spec.sensor,
-        fovea=spec.sensor.kind == "fovea",
-        reach=spec.reach,
-        attended_reach=spec.attended_reach,
+        sensor,
+        fovea=sensor.kind == "fovea",
+        confined=sensor.area is not None,
+        area=sensor.area or (-math.inf, -math.inf, math.inf, math.inf),
         # Three σ either way stay within the cut-off. A poor sensor may start a track at twice its best σ.
-        initiation_variance=max((spec.cutoff / 6) ** 2, 4 * spec.sensor.noise),
+        initiation_variance=max((spec.cutoff / 6) ** 2, 4 * sensor.noise),
     )
 
 

@@ -1,11 +1,13 @@
 """The parts of a scenario that a policy may know, and the `Spec` that gathers them."""
 
 import math
+from functools import cached_property
+from itertools import chain
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
-from attention_env.common.settings import Settings, Share
+from attention_env.common.settings import Amount, Settings, Share
 from attention_env.scenario.truth import LONGEST, MOST_SCENERY, MOST_TARGETS
 
 Action = Literal["target", "region", "both", "point"]
@@ -13,7 +15,9 @@ Positive = Annotated[float, Field(ge=1e-9, le=LONGEST**2)]
 Unlimited = Annotated[float, Field(gt=0)]  # may be `inf`
 Side = Annotated[int, Field(ge=1, le=32)]
 
+MOST_SENSORS = 1024
 USUAL_SIZE = 500.0  # px; defaults and the observation's scaling are in proportion to this
+_REACH_IN_FALLOFFS, _MOST_FALLOFFS = 4, 20  # a fovea's usual and longest reach: σ has grown by e⁴ and e²⁰
 
 
 class Scene(Settings):
@@ -38,6 +42,17 @@ class Scene(Settings):
     def cell_size(self) -> tuple[float, float]:
         return self.width / self.grid[0], self.height / self.grid[1]
 
+    @property
+    def cell_reach(self) -> float:
+        """px from a cell's centre to its corners."""
+        return math.hypot(*self.cell_size) / 2
+
+
+def _check_area(area: tuple[float, ...]) -> tuple[float, ...]:
+    if len(area) != 4 or area[0] >= area[2] or area[1] >= area[3]:
+        raise ValueError("write [left, top, right, bottom] in px, with left below right and top below bottom")
+    return area
+
 
 class Sensor(Settings):
     kind: Literal["spotlight", "fovea"] = "spotlight"
@@ -49,6 +64,18 @@ class Sensor(Settings):
     miss_chance: Share = 0.0
     clutter: Annotated[float, Field(ge=0, le=10)] = 0.0
     labelled: bool = True
+    count: Annotated[int, Field(ge=1, le=MOST_SENSORS)] = 1
+    area: Annotated[tuple[Amount, ...], AfterValidator(_check_area)] | None = None  # left, top, right, bottom
+
+    def with_reaches(self, scene: Scene) -> Self:
+        """One such sensor, with the defaults of `reach` and `attended_reach` filled in."""
+        fovea = self.kind == "fovea"
+        reach = self.reach or max(scene.cell_reach, _REACH_IN_FALLOFFS * self.falloff if fovea else 0)
+        if fovea and not self.labelled:
+            attended = reach  # it cannot single its target out, so a longer reach would show it the whole scene
+        else:  # unlimited for a spotlight that knows its target, as in the thesis
+            attended = max(reach, self.attended_reach or (math.inf if self.labelled and not fovea else 0))
+        return self.changed(count=1, reach=reach, attended_reach=attended)
 
 
 class Periphery(Settings):
@@ -75,40 +102,54 @@ class Spec(Settings):
     scenery_slots: Annotated[int, Field(ge=1, le=MOST_SCENERY)] = 1
     action: Action = "target"
     scene: Scene = Field(default_factory=Scene)
-    sensor: Sensor = Field(default_factory=Sensor)
+    sensor: Sensor = Field(default_factory=Sensor)  # the first table
+    other_sensors: tuple[Sensor, ...] = ()
     periphery: Periphery = Field(default_factory=Periphery)
     filter: Filter = Field(default_factory=Filter)
     cutoff: Positive = 50.0  # px, of GOSPA
+    weighted: bool = False  # whether the aim is the error weighted by each track's relevance
+    look_cost: Amount | None = None  # px² a look
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        if self.reach < self._cell_reach - 1e-9:
-            raise ValueError(
-                f"'sensor.reach' must cover a grid cell; make it at least {math.ceil(self._cell_reach)}, "
-                "or make 'scene.grid' finer"
-            )
-        if self.sensor.kind == "fovea" and self.reach > 20 * self.sensor.falloff:
-            raise ValueError(
-                "a fovea sees nothing beyond 20 times 'sensor.falloff'; raise that or lower 'sensor.reach'"
-            )
+        tables, scene = (self.sensor, *self.other_sensors), self.scene
+        if (count := sum(table.count for table in tables)) > MOST_SENSORS:
+            raise ValueError(f"{count:,} sensors are more than the limit of {MOST_SENSORS:,}; lower 'sensor.count'")
+        for number, table in enumerate(tables):
+            key, reach = f"sensor[{number}]" if self.other_sensors else "sensor", table.with_reaches(scene).reach or 0
+            if reach < scene.cell_reach - 1e-9:
+                raise ValueError(
+                    f"'{key}.reach' must cover a grid cell; make it at least {math.ceil(scene.cell_reach)}, "
+                    "or make 'scene.grid' finer"
+                )
+            if table.kind == "fovea" and reach > _MOST_FALLOFFS * table.falloff:
+                raise ValueError(
+                    f"a fovea sees nothing beyond {_MOST_FALLOFFS} times '{key}.falloff'; "
+                    f"raise that or lower '{key}.reach'"
+                )
+            if table.labelled != self.sensor.labelled:
+                raise ValueError(f"'{key}.labelled' differs from the first sensor's; make it the same for all")
+            if table.area and (table.area[2] > scene.width or table.area[3] > scene.height):
+                raise ValueError(
+                    f"'{key}.area' leaves the scene; keep it within [0, 0, {scene.width:g}, {scene.height:g}]"
+                )
         return self
 
-    @property
-    def _cell_reach(self) -> float:
-        return math.hypot(*self.scene.cell_size) / 2
+    @cached_property
+    def sensors(self) -> tuple[Sensor, ...]:
+        """Each sensor, in the order of their turns, with its reaches filled in."""
+        tables = (self.sensor, *self.other_sensors)
+        return tuple(chain.from_iterable([table.with_reaches(self.scene)] * table.count for table in tables))
 
     @property
     def reach(self) -> float:
-        """px from the gaze within which anything can be measured."""
-        return self.sensor.reach or max(self._cell_reach, 4 * self.sensor.falloff * (self.sensor.kind == "fovea"))
+        """px from the first sensor's gaze within which anything can be measured."""
+        return self.sensors[0].reach or 0.0
 
     @property
     def attended_reach(self) -> float:
-        """The same for the attended target: unlimited for a spotlight that knows its target, as in the thesis."""
-        if self.sensor.kind == "fovea" and not self.sensor.labelled:
-            return self.reach  # it cannot single its target out, so a longer reach would show it the whole scene
-        unlimited = self.sensor.labelled and self.sensor.kind == "spotlight"
-        return max(self.reach, self.sensor.attended_reach or (math.inf if unlimited else 0))
+        """The same for the attended target."""
+        return self.sensors[0].attended_reach or 0.0
 
     @property
     def target_actions(self) -> int:
@@ -118,3 +159,8 @@ class Spec(Settings):
     @property
     def region_actions(self) -> int:
         return self.scene.cells if self.action in ("region", "both") else 0
+
+    @property
+    def discrete_actions(self) -> int:
+        """Slots, then cells and, where looks have a cost, one more that rests."""
+        return self.target_actions + self.region_actions + (self.look_cost is not None)

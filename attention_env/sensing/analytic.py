@@ -2,14 +2,15 @@
 
 import math
 
-from attention_env.glimpse import NO_SLOT, Detection, Gaze, Glimpse, keep_nearest, measurement_variance
+from attention_env.glimpse import NO_SLOT, Detection, Gaze, Glimpse, covers, keep_nearest, measurement_variance
 from attention_env.numerics.geometry import squared
 from attention_env.numerics.jit import inline_kernel, kernel, lazy_kernel
 from attention_env.numerics.records import Rows
 from attention_env.numerics.rng import Bits, Stream, fold_in, normal, random_bits, uniform
 from attention_env.scenario.params import SensorParams
+from attention_env.scenario.truth import MOST_TARGETS
 from attention_env.world.spawning import sample
-from attention_env.world.state import Target, World, WorldConfig
+from attention_env.world.state import Clock, Target, World, WorldConfig
 
 _FOVEAL_JITTER = 0.4  # σ of the logarithm of a foveal measurement's σ
 
@@ -23,9 +24,8 @@ def look(config: WorldConfig, world: World, gaze: Gaze, glimpse: Glimpse) -> Non
         return
     if sensor.labelled and not sensor.fovea and gaze.attended != NO_SLOT:
         target = world.targets[gaze.attended]
-        bits = random_bits(world.clock.key, Stream.MEASUREMENT, world.clock.frame, gaze.attended)
-        apart = squared(target.x.position - gaze.x, target.y.position - gaze.y)
-        if target.visible and apart <= sensor.attended_reach**2 and uniform(bits) >= sensor.miss_chance:
+        bits = _noise_bits(world.clock, gaze, Stream.MEASUREMENT, gaze.attended)
+        if _can_see(gaze, sensor.attended_reach, target) and uniform(bits) >= sensor.miss_chance:
             _describe(target, gaze.attended, glimpse.detections[0])
             _add_noise(glimpse.detections[0], sensor.noise, bits)
             glimpse.counts.detections = 1
@@ -36,12 +36,11 @@ def look(config: WorldConfig, world: World, gaze: Gaze, glimpse: Glimpse) -> Non
 @lazy_kernel
 def _look_around(config: WorldConfig, world: World, gaze: Gaze, glimpse: Glimpse) -> None:
     sensor, clock = gaze.sensor, world.clock
-    reach = sensor.attended_reach if gaze.attended != NO_SLOT and not sensor.labelled else sensor.reach
-    _find_visible(world, gaze, reach, glimpse)
+    _find_visible(world, gaze, False, glimpse)
     detections, kept = glimpse.detections, 0
     for index in range(glimpse.counts.detections):
         detection = detections[index]
-        bits = random_bits(clock.key, Stream.MEASUREMENT, clock.frame, detection.label)
+        bits = _noise_bits(clock, gaze, Stream.MEASUREMENT, detection.label)
         if uniform(bits) >= sensor.miss_chance:
             eccentricity = math.sqrt(squared(detection.x - gaze.x, detection.y - gaze.y))
             _add_noise(detection, _sample_variance(sensor, eccentricity, bits), bits)
@@ -51,7 +50,7 @@ def _look_around(config: WorldConfig, world: World, gaze: Gaze, glimpse: Glimpse
             kept += 1
     glimpse.counts.detections = kept
     if sensor.clutter > 0.0:
-        _add_clutter(config, random_bits(clock.key, Stream.CLUTTER, clock.frame, 0), gaze, glimpse)
+        _add_clutter(config, _noise_bits(clock, gaze, Stream.CLUTTER, 0), gaze, glimpse)
     if not sensor.fovea:
         keep_nearest(gaze, glimpse)
 
@@ -59,10 +58,10 @@ def _look_around(config: WorldConfig, world: World, gaze: Gaze, glimpse: Glimpse
 @lazy_kernel
 def survey(world: World, gaze: Gaze, stream: Stream, glimpse: Glimpse) -> None:
     """Detect every visible target at full acuity, wherever the gaze is."""
-    _find_visible(world, gaze, math.inf, glimpse)
+    _find_visible(world, gaze, True, glimpse)
     for index in range(glimpse.counts.detections):
         detection = glimpse.detections[index]
-        bits = random_bits(world.clock.key, stream, world.clock.frame, detection.label)
+        bits = _noise_bits(world.clock, gaze, stream, detection.label)
         _add_noise(detection, gaze.sensor.noise, bits)
         if not gaze.sensor.labelled:
             detection.label = NO_SLOT
@@ -87,17 +86,30 @@ def report_births_and_deaths(sensor: SensorParams, world: World, glimpse: Glimps
 
 
 @kernel
-def _find_visible(world: World, gaze: Gaze, reach: float, glimpse: Glimpse) -> None:
+def _find_visible(world: World, gaze: Gaze, everywhere: bool, glimpse: Glimpse) -> None:
     """List the visible targets in reach, without noise. Unlabelled ones that overlap merge into one blob."""
     sensor, count = gaze.sensor, 0
     for index in range(len(world.targets)):
         target = world.targets[index]
-        limit = max(reach, sensor.attended_reach) if sensor.labelled and index == gaze.attended else reach
-        if target.visible and squared(target.x.position - gaze.x, target.y.position - gaze.y) <= limit**2:
+        attended = index == gaze.attended if sensor.labelled else gaze.attended != NO_SLOT
+        limit = sensor.attended_reach if attended else sensor.reach
+        if target.visible if everywhere else _can_see(gaze, limit, target):
             if sensor.labelled or not _merge(target, glimpse.detections, count):
                 _describe(target, index, glimpse.detections[count])
                 count += 1
     glimpse.counts.detections = count
+
+
+@inline_kernel
+def _can_see(gaze: Gaze, reach: float, target: Target) -> bool:
+    x, y = target.x.position, target.y.position
+    return target.visible and squared(x - gaze.x, y - gaze.y) <= reach**2 and covers(gaze.sensor, x, y)
+
+
+@inline_kernel
+def _noise_bits(clock: Clock, gaze: Gaze, stream: Stream, target: int) -> Bits:
+    """Each sensor has noise of its own."""
+    return random_bits(clock.key, stream, clock.frame, gaze.turn * MOST_TARGETS + target)
 
 
 @inline_kernel
@@ -149,7 +161,7 @@ def _add_clutter(config: WorldConfig, bits: Bits, gaze: Gaze, glimpse: Glimpse) 
             return
         distance, bearing = reach * math.sqrt(uniform(fold_in(own, 0))), math.tau * uniform(fold_in(own, 1))
         x, y = gaze.x + distance * math.cos(bearing), gaze.y + distance * math.sin(bearing)
-        if 0.0 <= x <= params.width and 0.0 <= y <= params.height:
+        if 0.0 <= x <= params.width and 0.0 <= y <= params.height and covers(sensor, x, y):
             clutter = glimpse.detections[glimpse.counts.detections]
             clutter.x, clutter.y, clutter.variance = x, y, _sample_variance(sensor, distance, fold_in(own, 2))
             clutter.radius, clutter.relevance, clutter.label = 1.0, 1.0, NO_SLOT

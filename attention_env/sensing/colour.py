@@ -1,6 +1,8 @@
 """Finding targets in painted frames by their colour, as the thesis's tracker does. It reads nothing but pixels."""
 
 import math
+from functools import partial
+from typing import Any
 
 import cv2
 import numpy as np
@@ -50,21 +52,25 @@ class ColourDetector:
         """(n,) Detection from the whole frame, at full acuity."""
         return self._find(self.painter.sample(contents), 0, 0)
 
-    def look(self, contents: SceneContents, x: float, y: float) -> Array:
-        """(n,) Detection from the part of the frame around a gaze."""
-        spec, painter, pixel = self.scenario.spec, self.painter, self.painter.pixel
-        half = (spec.attended_reach + WIDEST * painter.largest_radius) / pixel + 2
+    def look(self, contents: SceneContents, turn: int, x: float, y: float) -> Array:
+        """(n,) Detection from the part of the frame around the gaze of the sensor whose `turn` it is."""
+        sensor: Any = self.scenario.spec.sensors[turn]
+        painter, pixel = self.painter, self.painter.pixel
+        half = (sensor.attended_reach + WIDEST * painter.largest_radius) / pixel + 2
         if half < max(painter.width, painter.height):
             left, top = math.floor(x / pixel - half), math.floor(y / pixel - half)
             picture = painter.crop(contents, left, top, 8 * math.ceil(half / 4))  # a size that halves evenly
         else:
             left, top, picture = 0, 0, painter.sample(contents)
-        if spec.sensor.kind == "fovea":
+        if sensor.kind == "fovea":
             gaze = (x / pixel - 0.5 - left, y / pixel - 0.5 - top)
             picture = disarray(
-                picture, gaze, self._stray, np.random.default_rng([contents.key, np.uint64(contents.frame)])
+                picture,
+                gaze,
+                partial(self._stray, sensor),
+                np.random.default_rng([contents.key, np.uint64(contents.frame), np.uint64(turn)]),
             )
-            picture = foveate(picture, gaze, spec.reach / pixel / _BLURS_IN_REACH, colour=True)
+            picture = foveate(picture, gaze, sensor.reach / pixel / _BLURS_IN_REACH, colour=True)
         return self._find(picture, left, top)
 
     def peripheral_view(self, contents: SceneContents) -> PeripheralView:
@@ -79,11 +85,11 @@ class ColourDetector:
         salience = _COLOUR_SALIENCE / 255 * blobs.means[:, 0] + _CHANGE_SALIENCE * blobs.means[:, 1]
         return PeripheralView(mask, (first, first), pitch, self._detections(blobs, (first, first), pitch), salience)
 
-    def _stray(self, eccentricity: Map) -> Map:
+    def _stray(self, sensor: Any, eccentricity: Map) -> Map:
         """The σ that a fovea adds to that at its centre. Both lengths are in pixels."""
-        spec, pixel = self.scenario.spec, self.painter.pixel
-        growth = np.expm1(2 * np.minimum(eccentricity * pixel, spec.reach) / spec.sensor.falloff)
-        return np.asarray(np.sqrt(self.scenario.sensor.noise * growth) / pixel)
+        pixel, shake = self.painter.pixel, self.scenario.camera.shake
+        growth = np.expm1(2 * np.minimum(eccentricity * pixel, sensor.reach) / sensor.falloff)
+        return np.asarray(np.sqrt((sensor.noise - shake**2) * growth) / pixel)
 
     def _find(self, picture: Frame, left: int, top: int) -> Array:
         camera, pixel = self.scenario.camera, self.painter.pixel

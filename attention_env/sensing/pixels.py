@@ -10,6 +10,7 @@ from attention_env.glimpse import (
     Detection,
     Gaze,
     Glimpse,
+    covers,
     glimpse_of,
     keep_nearest,
     measurement_variance,
@@ -61,7 +62,8 @@ def _measure(gaze: Gaze, found: Rows[Detection], everywhere: bool, glimpse: Glim
     count, reach = 0, sensor.reach if gaze.attended == NO_SLOT else sensor.attended_reach
     for detection in found:
         eccentricity = 0.0 if everywhere else math.sqrt(squared(detection.x - gaze.x, detection.y - gaze.y))
-        if (everywhere or not gaze.idle) and eccentricity <= reach and count < len(glimpse.detections):
+        in_view = not gaze.idle and eccentricity <= reach and covers(sensor, detection.x, detection.y)
+        if (everywhere or in_view) and count < len(glimpse.detections):
             glimpse.detections[count] = detection
             # Not their sum: a fovea's rim also pulls a blob out of shape.
             glimpse.detections[count].variance = max(detection.variance, measurement_variance(sensor, eccentricity))

@@ -33,7 +33,8 @@ class Estimate(Record):
 
 class Track(Record):
     alive: bool
-    measured: bool  # in this frame
+    measured: bool  # by the latest look of this frame
+    claimed: bool  # another sensor is heading for it
 
     # What the filter publishes. Nothing else writes these, and nothing outside the filter reads more of it.
     x: Estimate
@@ -64,6 +65,7 @@ class Track(Record):
 class Memory(Record):
     tracks_started: int
     since_search: float  # since the gaze was sent to a cell that holds no track
+    looks: int  # spent in this frame
     has_scenery: bool
 
 

@@ -17,6 +17,7 @@ def initiate(params: Params, detection: Detection, noise_x: float, noise_y: floa
     track.alive, track.identity, track.age, track.detections = True, belief.memory.tracks_started, 0.0, 0
     track.process_noise_x, track.process_noise_y = noise_x, noise_y
     track.innovation_x = track.innovation_y = 0.0
+    track.claimed = False
     track.surprise = track.overlap = track.visibility_in_2 = track.visibility_in_6 = 1.0
     belief.memory.tracks_started += 1
     _note_detection(detection, track)

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from attention_env.glimpse import NO_SLOT, Glimpse
+from attention_env.glimpse import NO_SLOT, Glimpse, covers, reset_gaze
 from attention_env.numerics.geometry import Rectangle, cell_at, sort_by_x, squared
 from attention_env.numerics.jit import inline_kernel, kernel, lazy_kernel
 from attention_env.numerics.records import Rows
@@ -22,12 +22,9 @@ _LEAST_CONFIDENCE = 1e-30  # left to fade further, it would turn denormal and sl
 @kernel
 def reset_belief(params: Params, scenery: Rows[Rectangle], belief: Belief) -> None:
     """Start afresh: no tracks, this scenery, and the gaze at the centre."""
-    gaze, memory = belief.gaze, belief.memory
-    gaze.sensor = params.sensor
-    gaze.x = gaze.goal_x = params.width / 2
-    gaze.y = gaze.goal_y = params.height / 2
-    gaze.pursued = gaze.attended = NO_SLOT
-    gaze.travelling = gaze.idle = memory.has_scenery = False
+    memory = belief.memory
+    reset_gaze(params, params.sensor, 0, belief.gaze)
+    memory.has_scenery = False
     memory.tracks_started, memory.since_search = 0, 0.0
     for slot in range(len(belief.tracks)):
         belief.tracks[slot].alive, belief.footprints[slot].owner = False, slot
@@ -48,6 +45,7 @@ def predict(params: Params, dt: float, belief: Belief) -> None:
         track.since_seen += dt
         track.since_looked += dt
     belief.memory.since_search += dt
+    belief.memory.looks = 0
     for cell in range(len(belief.since_searched)):
         belief.since_searched[cell] += np.float32(dt)
 
@@ -159,8 +157,8 @@ def _note_misses(params: Params, detections: int, belief: Belief) -> None:
     searching, cell = gaze.pursued == NO_SLOT and not gaze.travelling, cell_at(grid, gaze.x, gaze.y)
     for slot in range(len(belief.tracks)):
         track = belief.tracks[slot]
-        if track.alive and not track.measured:
-            x, y = track.x.position, track.y.position
+        x, y = track.x.position, track.y.position
+        if track.alive and not track.measured and covers(sensor, x, y):
             covered = saw_all and squared(x - gaze.x, y - gaze.y) + 4.0 * position_variance(track) <= core  # by 2σ
             if slot == gaze.attended or covered:
                 miss(params, True, track)
@@ -170,8 +168,10 @@ def _note_misses(params: Params, detections: int, belief: Belief) -> None:
         belief.since_searched[cell] = 0.0
     if sensor.fovea:
         for row in range(grid.rows):
-            room = core - ((row + 0.5) * grid.cell_height - gaze.y) ** 2
+            y = (row + 0.5) * grid.cell_height
+            room = core - (y - gaze.y) ** 2
             if room >= 0.0:
                 for column in range(grid.columns):
-                    if ((column + 0.5) * grid.cell_width - gaze.x) ** 2 <= room:
+                    x = (column + 0.5) * grid.cell_width
+                    if (x - gaze.x) ** 2 <= room and covers(sensor, x, y):
                         belief.since_searched[row * grid.columns + column] = 0.0
