@@ -100,7 +100,7 @@ class Batch:
         clock["episode"][chosen] = -1
 
     def set_scenario(self, source: ScenarioLike, scenes: Any = None) -> None:
-        """Use another scenario from the next reset of `scenes`. It takes on this batch's slots, action and reward."""
+        """Use another scenario from the next reset of `scenes`. It takes on this batch's slots, action, reward and filter."""
         try:
             chosen = self.all if scenes is None else self.all[scenes]
         except IndexError:
@@ -114,6 +114,9 @@ class Batch:
             raise InputError(f"This environment has room for {room} targets. Make it with more `slots`.")
         if len(scenario.spec.sensors) != (sensors := self.state.gazes.shape[1]):
             raise InputError(f"A running environment keeps its number of sensors, so that must stay {sensors}.")
+        own_filter = self.spec.filter.model_dump(include={"kind", "components"})
+        if scenario.filter.model_dump(include=set(own_filter)) != own_filter:
+            scenario = scenario.changed(filter=own_filter)
         if (scenario.spec.look_cost is None) != (self.spec.look_cost is None):
             raise InputError("A running environment keeps its actions, so 'score.look_cost' must stay set, or unset.")
         self._next[chosen], self._changing = self._load(scenario), True

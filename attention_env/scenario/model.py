@@ -152,7 +152,10 @@ class Scenario(Settings):
         velocity = mean(lambda kind: sum(span.mean_square for span in (kind.start_speed, kind.vx, kind.vy) if span))
         acceleration = mean(lambda kind: kind.ax.mean_square + kind.ay.mean_square)
         noise = mean(lambda kind: kind.process_noise.mean if kind.filter_noise is None else kind.filter_noise)
-        return {
+        mixture = {"turn_chance": mean(lambda kind: kind.turn_chance.mean)} if self.filter.kind == "mixture" else {}
+        if mixture.get("turn_chance") and self.filter.process_noise is not None:  # which then allows for the turns
+            mixture["calm_noise"] = noise
+        return mixture | {
             "process_noise": noise,
             "initial_velocity_variance": max(velocity / 2, 0.01),
             "initial_acceleration_variance": max(acceleration / 2, 0.01),

@@ -86,10 +86,14 @@ class Periphery(Settings):
 
 
 class Filter(Settings):
+    kind: Literal["kalman", "mixture"] = "kalman"
     process_noise: Annotated[float, Field(ge=0, le=LONGEST)] | None = None
     initial_position_variance: Positive | None = None
     initial_velocity_variance: Positive | None = None
     initial_acceleration_variance: Positive | None = None
+    components: Annotated[int, Field(ge=1, le=16)] = 4  # of the mixture, like the next two
+    turn_chance: Share | None = None
+    calm_noise: Annotated[float, Field(ge=0, le=LONGEST)] | None = None
     gate: Positive = 16.0
     drop_after_misses: Annotated[int, Field(ge=1, le=1_000_000)] = 2
     drop_beyond_sigma: Unlimited | None = None

@@ -62,6 +62,15 @@ class Track(Record):
     identity: int
 
 
+class Component(Record):
+    """One of the Kalman filters of a track's mixture. Only that filter and the viewer read it."""
+
+    weight: float
+    x: Estimate
+    y: Estimate
+    visibility: float  # the chance that scenery does not hide it
+
+
 class Memory(Record):
     tracks_started: int
     since_search: float  # since the gaze was sent to a cell that holds no track
@@ -78,6 +87,7 @@ class Belief(NamedTuple):
     footprints: Any  # (slots,) Disc: where the tracks are predicted to be, sorted by x
     since_searched: Any  # (cells,) float32
     scenery: Any  # (scenery slots,) Rectangle, as surveyed
+    components: Any  # (slots, components) Component; none under the Kalman filter
 
 
 def new_beliefs(scenes: int, spec: Spec) -> Belief:
@@ -88,6 +98,7 @@ def new_beliefs(scenes: int, spec: Spec) -> Belief:
         Disc.zeros(scenes, spec.slots),
         np.zeros((scenes, spec.scene.cells), np.float32),
         Rectangle.zeros(scenes, spec.scenery_slots),
+        Component.zeros(scenes, spec.slots, spec.filter.components if spec.filter.kind == "mixture" else 0),
     )
 
 
@@ -100,6 +111,7 @@ def belief_of(batch: Belief, scene: int) -> Belief:
         batch.footprints[scene],
         batch.since_searched[scene],
         batch.scenery[scene],
+        batch.components[scene],
     )
 
 

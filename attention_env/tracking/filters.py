@@ -1,15 +1,15 @@
-"""The seam for filters: all that the tracker asks of one. To add a filter, give each function here a case for it.
+"""The seam for filters: all that the tracker asks of one. To add a compiled filter, give each function a case for it.
 
 A filter keeps what state it likes, and publishes each track's `x`, `y` and `visibility`. The Kalman filter's state is
-the published estimate itself.
+the published estimate itself. A filter written in Python needs nothing here: see `user_filter`.
 """
 
-from attention_env.glimpse import Detection
+from attention_env.glimpse import Detection, Glimpse
 from attention_env.numerics.jit import inline_kernel
 from attention_env.scenario.params import Params
-from attention_env.tracking import kalman
+from attention_env.tracking import kalman, mixture
 from attention_env.tracking.belief import Belief
-from attention_env.tracking.visibility import estimate_visibility
+from attention_env.tracking.visibility import discount_tracks_in_front, judge_scenery
 
 
 @inline_kernel
@@ -18,30 +18,54 @@ def start(params: Params, detection: Detection, slot: int, belief: Belief) -> No
     kalman.start(params.filter, detection.x, detection.variance, track.x)
     kalman.start(params.filter, detection.y, detection.variance, track.y)
     track.visibility = 1.0
+    if params.filter.mixture:
+        mixture.start(track, belief.components[slot])
 
 
 @inline_kernel
 def predict(params: Params, dt: float, belief: Belief) -> None:
     """Carry every track `dt` frames on."""
+    if params.filter.mixture:
+        mixture.predict(params, dt, belief)
+        return
     for track in belief.tracks:
         if track.alive:
-            kalman.predict(track.x, track.process_noise_x, dt, params.accelerates)
-            kalman.predict(track.y, track.process_noise_y, dt, params.accelerates)
-            if params.bounces:
-                kalman.bounce(track.x, track.radius, params.width - track.radius, params.accelerates)
-                kalman.bounce(track.y, track.radius, params.height - track.radius, params.accelerates)
-            track.visibility = 1.0
+            noise_x, noise_y = track.process_noise_x, track.process_noise_y
+            kalman.predict_in_scene(params, track.x, track.y, noise_x, noise_y, track.radius, dt)
 
 
 @inline_kernel
 def predict_visibility(params: Params, belief: Belief) -> None:
     """Call once the footprints are laid out."""
-    if belief.memory.has_scenery or params.occlusion:
-        estimate_visibility(params, belief)
+    if not belief.memory.has_scenery:
+        for track in belief.tracks:
+            track.visibility = 1.0
+    elif params.filter.mixture:
+        mixture.predict_visibility(params, belief)
+    else:
+        judge_scenery(params, belief)
+    if params.occlusion and params.labelled:  # only slots that are targets tell who is in front
+        discount_tracks_in_front(params, belief)
 
 
 @inline_kernel
 def update(params: Params, detection: Detection, slot: int, belief: Belief) -> None:
     track = belief.tracks[slot]
-    kalman.update(track.x, detection.x, detection.variance)
-    kalman.update(track.y, detection.y, detection.variance)
+    if params.filter.mixture:
+        mixture.update(detection, track, belief.components[slot])
+    else:
+        kalman.update(track.x, detection.x, detection.variance)
+        kalman.update(track.y, detection.y, detection.variance)
+
+
+@inline_kernel
+def update_from_misses(params: Params, glimpse: Glimpse, belief: Belief) -> None:
+    """Call after a look's detections are taken in, for the tracks that it did not measure."""
+    if belief.components.shape[1] > 1:
+        mixture.update_from_misses(params, glimpse.counts.detections, belief)
+
+
+@inline_kernel
+def update_from_overlap(params: Params, glimpse: Glimpse, belief: Belief) -> None:
+    if belief.components.shape[1] > 1 and params.periphery.enabled:
+        mixture.update_from_overlap(params, glimpse, belief)

@@ -8,7 +8,7 @@ import math
 
 from attention_env.numerics.geometry import reflect
 from attention_env.numerics.jit import inline_kernel, lazy_kernel
-from attention_env.scenario.params import FilterParams
+from attention_env.scenario.params import FilterParams, Params
 from attention_env.tracking.belief import Estimate
 
 
@@ -55,7 +55,47 @@ def update(x: Estimate, z: float, r: float) -> None:
 
 
 @inline_kernel
-def bounce(x: Estimate, low: float, high: float, accelerates: bool) -> None:
+def match_position(x: Estimate, shift: float, ratio: float) -> None:
+    """Move the position by `shift` and scale its variance by `ratio`. The rest follows as in an update."""
+    P = x.cov
+    kv, ka = P.pv / P.pp, P.pa / P.pp
+    x.position += shift
+    x.velocity += kv * shift
+    x.acceleration += ka * shift
+    P.vv -= (1.0 - ratio) * kv * P.pv
+    P.va -= (1.0 - ratio) * kv * P.pa
+    P.aa -= (1.0 - ratio) * ka * P.pa
+    P.pp, P.pv, P.pa = ratio * P.pp, ratio * P.pv, ratio * P.pa
+
+
+@inline_kernel
+def merge(x: Estimate, other: Estimate, share: float) -> None:
+    """Give `x` the mean and covariance of a mixture of which `other` is this share."""
+    P, Q, cross = x.cov, other.cov, share * (1.0 - share)
+    dp, dv, da = other.position - x.position, other.velocity - x.velocity, other.acceleration - x.acceleration
+    x.position += share * dp
+    x.velocity += share * dv
+    x.acceleration += share * da
+    P.pp += share * (Q.pp - P.pp) + cross * dp * dp
+    P.pv += share * (Q.pv - P.pv) + cross * dp * dv
+    P.pa += share * (Q.pa - P.pa) + cross * dp * da
+    P.vv += share * (Q.vv - P.vv) + cross * dv * dv
+    P.va += share * (Q.va - P.va) + cross * dv * da
+    P.aa += share * (Q.aa - P.aa) + cross * da * da
+
+
+@inline_kernel
+def predict_in_scene(params: Params, x: Estimate, y: Estimate, qx: float, qy: float, radius: float, dt: float) -> None:
+    """Predict both axes, with the scene's motion and walls."""
+    predict(x, qx, dt, params.accelerates)
+    predict(y, qy, dt, params.accelerates)
+    if params.bounces:
+        _bounce(x, radius, params.width - radius, params.accelerates)
+        _bounce(y, radius, params.height - radius, params.accelerates)
+
+
+@inline_kernel
+def _bounce(x: Estimate, low: float, high: float, accelerates: bool) -> None:
     """Mirror position and velocity at a wall. Gravity keeps its direction."""
     x.position, way = reflect(x.position, low, high)
     if way < 0.0:

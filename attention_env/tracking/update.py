@@ -98,6 +98,7 @@ def update_from_periphery(params: Params, dt: float, glimpse: Glimpse, belief: B
             track.recent_overlap += _OVERLAP_RATE * (track.overlap - track.recent_overlap)
             decayed = decay * track.confidence if track.confidence > _LEAST_CONFIDENCE else 0.0
             track.confidence = min(decayed, track.overlap)
+    filters.update_from_overlap(params, glimpse, belief)
 
 
 @inline_kernel
@@ -118,6 +119,7 @@ def update(params: Params, glimpse: Glimpse, everywhere: bool, belief: Belief) -
         _miss_unmeasured(params, belief)
     elif not gaze.idle and (gaze.sensor.fovea or not on_target):
         _note_misses(params, glimpse.counts.detections, belief)
+        filters.update_from_misses(params, glimpse, belief)
 
 
 @lazy_kernel

@@ -21,18 +21,22 @@ def forecast_track_visibility(params: Params, belief: Belief) -> None:
 
 
 @lazy_kernel
-def estimate_visibility(params: Params, belief: Belief) -> None:
-    """For this frame, from each track's mean and covariance."""
+def judge_scenery(params: Params, belief: Belief) -> None:
+    """Set each track's visibility from its mean and covariance."""
+    for track in belief.tracks:
+        if track.alive:
+            track.visibility = _visibility_ahead(params, belief, track, 0.0)
+
+
+@lazy_kernel
+def discount_tracks_in_front(params: Params, belief: Belief) -> None:
     largest_radius = 0.0
     for track in belief.tracks:
         if track.alive:
             largest_radius = max(largest_radius, track.radius)
     for slot in range(len(belief.tracks)):
-        track = belief.tracks[slot]
-        if track.alive:
-            track.visibility = _visibility_ahead(params, belief, track, 0.0) if belief.memory.has_scenery else 1.0
-            if params.occlusion and params.labelled:  # only slots that are targets tell who is in front
-                track.visibility *= _chance_clear_of_tracks(params, belief, slot, largest_radius)
+        if belief.tracks[slot].alive:
+            belief.tracks[slot].visibility *= _chance_clear_of_tracks(params, belief, slot, largest_radius)
 
 
 @inline_kernel
