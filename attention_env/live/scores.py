@@ -1,9 +1,16 @@
-"""Tracks against ground truth: CLEAR MOT (Bernardin and Stiefelhagen 2008) as TrackEval counts it, and GOSPA."""
+"""Tracks against ground truth.
 
-from collections.abc import Iterator
+By centres: CLEAR MOT (Bernardin and Stiefelhagen 2008) as TrackEval counts it, and GOSPA. By the overlap of boxes:
+HOTA (Luiten et al. 2021) and IDF1 (Ristani et al. 2016), from TrackEval itself.
+"""
+
+import io
+from collections.abc import Callable, Iterator
+from contextlib import redirect_stdout
+from functools import partial
 from itertools import pairwise
 from pathlib import Path
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,7 +19,6 @@ from scipy.optimize import linear_sum_assignment
 from attention_env.common.errors import InputError
 from attention_env.live.answers import Track
 from attention_env.numerics.metrics import squared_gospa
-from attention_env.trajectories import read_trajectories
 
 Floats: TypeAlias = NDArray[np.float64]
 Ints: TypeAlias = NDArray[np.int64]
@@ -22,6 +28,10 @@ _DISTRACTOR_CLASSES = (2, 7, 8, 12)
 _CONTINUITY = 1000  # TrackEval's bonus for the last frame's match, which outweighs any gain in similarity
 _ROUNDING = 1e-6  # seconds
 _NO_ROWS = np.zeros(0, np.int64)
+_LEAST_SIMILARITY = 0.5  # of a match
+
+# Its own requirements would put opencv-python over opencv-python-headless, and its metrics need none of them.
+INSTALL_TRACKEVAL = "pip install --no-deps trackeval"
 
 
 class Objects(NamedTuple):
@@ -29,6 +39,13 @@ class Objects(NamedTuple):
 
     ids: Ints  # (n,)
     centres: Floats  # (n, 2) pixels
+    sizes: Floats  # (n, 2) pixels; 0 for points
+
+    def take(self, rows: Ints) -> "Objects":
+        return Objects(self.ids[rows], self.centres[rows], self.sizes[rows])
+
+
+Similarity: TypeAlias = Callable[[Objects, Objects], Floats]  # of each of the first to each of the second, 0 to 1
 
 
 class TrackScorer:
@@ -38,6 +55,8 @@ class TrackScorer:
     """
 
     def __init__(self, truth: Path, cutoff: float, fps: float | None = None, columns: str | None = None) -> None:
+        from attention_env.trajectories import read_trajectories  # it brings pandas
+
         self.truth = read_trajectories(truth, columns=columns, fill_gaps=False)
         if self.truth.seconds is not None and not fps:
             raise InputError(
@@ -53,12 +72,14 @@ class TrackScorer:
     def add(self, tracks: list[Track], seconds: float = 0.0) -> None:
         """The tracks of the next frame, and its time since the first."""
         ids = np.array([track.id for track in tracks], np.int64)
-        self._tracks.append(Objects(ids, np.reshape([(track.x, track.y) for track in tracks], (-1, 2))))
+        boxes = np.reshape([(track.x, track.y, track.width, track.height) for track in tracks], (-1, 4))
+        self._tracks.append(Objects(ids, boxes[:, :2], boxes[:, 2:]))
         self._seconds.append(seconds)
 
     def scores(self) -> dict[str, float]:
         """`mse` is squared GOSPA for each true target, as in the environment. Both errors are in pixels²."""
-        frames = list(self.labelled_frames())
+        closeness = partial(_closeness, cutoff=self._cutoff)
+        frames = list(self._labelled_frames(closeness))
         target_count = sum(len(targets.ids) for targets, _ in frames)
         track_count = sum(len(tracks.ids) for _, tracks in frames)
         if not target_count:
@@ -66,7 +87,7 @@ class TrackScorer:
             raise InputError(
                 f"{self._path} labels none of the frames that were tracked. Its {start} must be the first."
             )
-        matches, switches = _clear_mot(frames, self._cutoff)
+        matches, switches = _clear_mot(frames, closeness)
         missed, false = target_count - matches, track_count - matches
         gospa, errors = _gospa(frames, self._cutoff)
         return {
@@ -81,21 +102,38 @@ class TrackScorer:
             "mota": 1 - (missed + false + switches) / target_count,
         }
 
-    def labelled_frames(self) -> Iterator[tuple[Objects, Objects]]:
-        """The targets and the tracks of each frame that is scored, less any tracks on distractors."""
+    def box_scores(self, *, excuse_distractors: bool = True) -> dict[str, float]:
+        """HOTA and IDF1, from 0 to 1, for a truth that has boxes. Raises ImportError without TrackEval."""
+        with redirect_stdout(io.StringIO()):  # it reports data sets that it cannot read
+            from trackeval.metrics import HOTA, Identity
+
+        frames = list(self._labelled_frames(_overlap if excuse_distractors else None))
+        data: dict[str, Any] = {"num_timesteps": len(frames), "similarity_scores": [_overlap(*pair) for pair in frames]}
+        for side, objects in zip(("gt", "tracker"), zip(*frames, strict=True), strict=True):
+            distinct = np.unique(np.concatenate([each.ids for each in objects]))
+            data[f"{side}_ids"] = [distinct.searchsorted(each.ids) for each in objects]
+            data[f"num_{side}_ids"], data[f"num_{side}_dets"] = len(distinct), sum(len(each.ids) for each in objects)
+        return {
+            "hota": float(HOTA().eval_sequence(data)["HOTA"].mean()),
+            "idf1": float(Identity({"PRINT_CONFIG": False}).eval_sequence(data)["IDF1"]),
+        }
+
+    def _labelled_frames(self, similarity: Similarity | None) -> Iterator[tuple[Objects, Objects]]:
+        """The targets and the tracks of each frame that is scored, less any that `similarity` puts on distractors."""
         truth, ignored = self.truth, self.truth.ignored
+        sizes = np.zeros_like(truth.position) if truth.size is None else truth.size
+        labels = Objects(truth.identity, truth.position - self._origin, sizes)
         rows_of = self._rows_by_number() if truth.seconds is None else self._rows_by_time(truth.seconds)
         ignored_of = {} if ignored is None else _grouped(ignored.frame - self._first_number)
         for index, rows in sorted(rows_of.items()):
-            targets, tracks = Objects(truth.identity[rows], truth.position[rows] - self._origin), self._tracks[index]
-            if ignored is not None and index in ignored_of:
+            targets, tracks = labels.take(rows), self._tracks[index]
+            if similarity and ignored is not None and index in ignored_of:
                 # Tracks are matched against every labelled object, so that a distractor takes none from a target.
-                others = ignored_of[index]
-                centres = np.vstack([ignored.position[others] - self._origin, targets.centres])
-                objects, partners = _match(centres, tracks.centres, self._cutoff)
-                distractors = np.flatnonzero(np.isin(ignored.class_id[others], _DISTRACTOR_CLASSES))
-                excused = partners[np.isin(objects, distractors)]
-                tracks = Objects(np.delete(tracks.ids, excused), np.delete(tracks.centres, excused, axis=0))
+                rest = ignored_of[index]
+                others = Objects(rest, ignored.position[rest] - self._origin, ignored.size[rest])
+                objects, partners = _match(np.vstack([similarity(others, tracks), similarity(targets, tracks)]))
+                distractors = np.flatnonzero(np.isin(ignored.class_id[rest], _DISTRACTOR_CLASSES))
+                tracks = tracks.take(np.delete(np.arange(len(tracks.ids)), partners[np.isin(objects, distractors)]))
             yield targets, tracks
 
     def _rows_by_number(self) -> dict[int, Ints]:
@@ -129,7 +167,7 @@ class TrackScorer:
         return rows_of
 
 
-def _clear_mot(frames: list[tuple[Objects, Objects]], cutoff: float) -> tuple[int, int]:
+def _clear_mot(frames: list[tuple[Objects, Objects]], similarity: Similarity) -> tuple[int, int]:
     """The numbers of matches and of identity switches."""
     matches = switches = 0
     latest: dict[int, int] = {}  # each target's track, however long ago they matched
@@ -138,7 +176,7 @@ def _clear_mot(frames: list[tuple[Objects, Objects]], cutoff: float) -> tuple[in
         if not len(targets.ids) or not len(tracks.ids):
             continue
         continues = np.array([tracks.ids == previous.get(target) for target in targets.ids.tolist()])
-        found, partners = _match(targets.centres, tracks.centres, cutoff, _CONTINUITY * continues)
+        found, partners = _match(similarity(targets, tracks), _CONTINUITY * continues)
         matches += len(found)
         previous = dict(zip(targets.ids[found].tolist(), tracks.ids[partners].tolist(), strict=True))
         switches += sum(latest.get(target, track) != track for target, track in previous.items())
@@ -157,10 +195,22 @@ def _gospa(frames: list[tuple[Objects, Objects]], cutoff: float) -> tuple[float,
     return total, errors
 
 
-def _match(targets: Floats, tracks: Floats, cutoff: float, bonus: Ints | int = 0) -> tuple[Ints, Ints]:
-    """The rows of the centres that pair off. Similarity falls from 1 to a half at the cutoff, as overlap would."""
-    distances = np.linalg.norm(targets[:, None] - tracks, axis=2)
-    gains = np.where(distances <= cutoff, 1 - distances / (2 * cutoff) + bonus, 0)
+def _closeness(targets: Objects, tracks: Objects, cutoff: float) -> Floats:
+    """Falls from 1 to a half at the cutoff, as overlap would."""
+    return np.asarray(1 - np.linalg.norm(targets.centres[:, None] - tracks.centres, axis=2) / (2 * cutoff))
+
+
+def _overlap(targets: Objects, tracks: Objects) -> Floats:
+    """Intersection over union."""
+    sizes, apart = targets.sizes[:, None], np.abs(targets.centres[:, None] - tracks.centres)
+    shared = np.clip((sizes + tracks.sizes) / 2 - apart, 0, np.minimum(sizes, tracks.sizes)).prod(axis=2)
+    union = sizes.prod(axis=2) + tracks.sizes.prod(axis=1) - shared
+    return np.divide(shared, union, out=np.zeros_like(shared), where=union > 0)
+
+
+def _match(similarities: Floats, bonus: Ints | int = 0) -> tuple[Ints, Ints]:
+    """The rows and the columns that pair off."""
+    gains = np.where(similarities >= _LEAST_SIMILARITY, similarities + bonus, 0)
     rows, columns = linear_sum_assignment(gains, maximize=True)
     paired = gains[rows, columns] > 0
     return rows[paired], columns[paired]

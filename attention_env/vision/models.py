@@ -197,18 +197,19 @@ class Motion(SaliencyModel[MotionSettings]):
     def reset(self) -> None:
         super().reset()
         self._last: Frame | None = None
+        self.ego_motion = EgoMotion()  # up to the latest frame, at the working resolution
 
     def _saliency(self, frame: Frame) -> Map:
         settings = self.settings
         grey = cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY)
         last, self._last = self._last, frame.copy()
         if last is None:
-            self._ego_motion = EgoMotionEstimator(grey)
+            self._estimator = EgoMotionEstimator(grey)
             voting = settings.background == "voting"
             self._background = VotingBackground(frame, settings.memory) if voting else RunningBackground(frame)
             return np.zeros(grey.shape, np.float32)
 
-        move = self._ego_motion.update(grey) if settings.compensate else EgoMotion()
+        move = self.ego_motion = self._estimator.update(grey) if settings.compensate else EgoMotion()
         weights = self._weights(move)
         maps = {cue: self._contrast(self._cue(cue, frame, last, move)) for cue in weights}
         if settings.combine == "sum":
@@ -291,9 +292,9 @@ class Conspicuity(SaliencyModel[ConspicuitySettings]):
         grey = cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY)
         last, self._last = self._last, frame.copy()
         if last is None:
-            self._ego_motion = EgoMotionEstimator(grey)
+            self._estimator = EgoMotionEstimator(grey)
             return np.zeros(grey.shape, np.float32)
-        move = self._ego_motion.update(grey) if self.settings.compensate else EgoMotion()
+        move = self._estimator.update(grey) if self.settings.compensate else EgoMotion()
         slowest = _SLOWEST if move.homography is None else _SLOWEST_IN_A_PAN
         objects = moving_objects(move.align(last, frame), frame, slowest)
         scores = rarity(objects, self.settings.radius * max(grey.shape)) ** self.settings.exponent

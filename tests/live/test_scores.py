@@ -8,16 +8,20 @@ from attention_env.live import Track
 from attention_env.live.scores import TrackScorer
 
 
-def track_at(number, x, y):
-    return Track(number, x, y, *[0] * 8)
+def track_at(number, x, y, width=20, height=20):
+    return Track(number, x, y, 0, 0, width, height, *[0] * 4)
 
 
-def scores(truth, frames, cutoff=10, times=None):
+def fed(truth, frames, cutoff=10, times=None):
     """`frames` holds each frame's (id, x, y) tracks."""
     scorer = TrackScorer(truth, cutoff, None if times is None else 30)
     for index, tracks in enumerate(frames):
         scorer.add([track_at(*each) for each in tracks], 0 if times is None else times[index])
-    return scorer.scores()
+    return scorer
+
+
+def scores(*arguments):
+    return fed(*arguments).scores()
 
 
 def table(folder, header, rows):
@@ -72,6 +76,12 @@ def test_the_counts_are_trackevals(tmp_path, seed):
     names = {"missed": "CLR_FN", "false": "CLR_FP", "switches": "IDSW", "mota": "MOTA"}
     assert {name: ours[name] for name in names} == pytest.approx({name: theirs[key] for name, key in names.items()})
 
+    dataset = trackeval.datasets.MotChallenge2DBox(folders | {"SKIP_SPLIT_FOL": True, "SEQ_INFO": {"walk": length}})
+    data = dataset.get_preprocessed_seq_data(dataset.get_raw_seq_data("ours", "walk"), "pedestrian")
+    hota, identity = (metric().eval_sequence(data) for metric in (trackeval.metrics.HOTA, trackeval.metrics.Identity))
+    expected = {"hota": hota["HOTA"].mean(), "idf1": identity["IDF1"]}
+    assert fed(tmp_path / "truth/walk", frames).box_scores() == pytest.approx(expected)
+
 
 STEADY = np.arange(200) / 29.97
 VARIABLE = np.append(0, np.random.default_rng(0).choice([1 / 60, 1 / 24, 1 / 10], 199).cumsum())
@@ -107,3 +117,14 @@ def test_tracks_in_an_empty_scene_are_false(tmp_path, clock):
     rows = [(stamps[index], index // 20, index, 0) for index in (*range(10), *range(20, 30))]
     found = scores(table(tmp_path, f"{clock},id,x,y", rows), [[(1, index, 0)] for index in range(200)], 1, STEADY)
     assert (found["frames"], found["missed"], found["false"]) == (30, 0, 10)
+
+
+def test_hota_of_a_track_that_changes_its_id_half_way(tmp_path):
+    """Every box is found, and each match agrees with half of its target's: HOTA is the root of 1 times 1/2."""
+    pytest.importorskip("trackeval")
+    scorer = TrackScorer(
+        table(tmp_path, "frame,id,left,top,w,h", [(frame, 1, 50, 50, 20, 40) for frame in range(8)]), 10
+    )
+    for frame in range(8):
+        scorer.add([track_at(1 + frame // 4, *scorer.truth.position[0], 20, 40)])
+    assert scorer.box_scores() == pytest.approx({"hota": 0.5**0.5, "idf1": 0.5})
