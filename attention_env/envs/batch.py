@@ -24,6 +24,7 @@ from attention_env.observer.observation import Observation
 from attention_env.scenario import Scenario, ScenarioLike, Split, load_scenario
 from attention_env.scenario.params import make_params, make_sensor_params
 from attention_env.tracking.belief import new_beliefs
+from attention_env.tracking.user_filter import UserFilter
 from attention_env.world.config import make_world_config
 from attention_env.world.state import new_worlds
 
@@ -36,6 +37,7 @@ _SCENE_COST = 3  # a scene's fixed work, in tracks
 _USUAL_WARMUP = 10  # frames
 _SHAPING_LENGTH = 10.0  # px, in a scene of the usual size
 _PIXEL_STAGES = step.LOOK | step.SURVEY | step.SENSE_PERIPHERY
+_USER_STAGES = step.USER_UPDATE | step.USER_PREDICT | step.USER_PERIPHERY
 
 _run: Callable[..., None] | None = None
 
@@ -44,6 +46,7 @@ _run: Callable[..., None] | None = None
 class _Loaded:
     scenario: Scenario
     task: Task
+    user_filter: UserFilter | None
 
 
 class Batch:
@@ -74,6 +77,7 @@ class Batch:
         self.capture: Capture | None = None
         self._shapes = [(size, *shape) for shape in layout.shapes(spec).values()]
         self._python_stages = _PIXEL_STAGES if scenario.perception == "pixels" else 0
+        self._python_stages |= 0 if scenario.user_filter is None else _USER_STAGES
         loaded = self._load(scenario)
         # Each scene's scenario, now and from its next reset. A cohort is the scenes that now share one.
         self._current, self._next = np.full((2, size), loaded, object)
@@ -100,12 +104,12 @@ class Batch:
         clock["episode"][chosen] = -1
 
     def set_scenario(self, source: ScenarioLike, scenes: Any = None) -> None:
-        """Use another scenario from the next reset of `scenes`. It takes on this batch's slots, action, reward and filter."""
+        """From the next reset of `scenes`. The scenario takes on this batch's slots, action, reward and filter."""
         try:
             chosen = self.all if scenes is None else self.all[scenes]
         except IndexError:
             raise InputError(f"scenes = {scenes!r:.60}: give numbers from 0 to {self.size - 1}.") from None
-        kept = {name: getattr(self.scenario, name) for name in ("action", "reward", "perception")}
+        kept = {name: getattr(self.scenario, name) for name in ("action", "reward", "perception", "user_filter")}
         scenario = load_scenario(source, slots=self.spec.slots, scenery_slots=self.spec.scenery_slots, **kept)
         for name in ("width", "height", "grid"):
             if getattr(scenario.spec.scene, name) != (needed := getattr(self.spec.scene, name)):
@@ -173,8 +177,7 @@ class Batch:
             stage = in_python & -in_python  # the earliest
             if earlier := stages & (stage - 1):
                 self.run(earlier, out, scores, errors, scenes)
-            for scene in (self.all if scenes is None else scenes).tolist():
-                self.pixels.sense(stage, scene, self.scenario_of(scene))
+            self._run_in_python(stage, self.all if scenes is None else scenes)
             stages &= ~(earlier | stage)
         global _run
         if _run is None:
@@ -187,6 +190,23 @@ class Batch:
             else:
                 work = partial(_run, stages, loaded.task, self.state, out, scores, errors)
                 spread(work, members, self.state.matches.shape[1] + _SCENE_COST, self.threads)
+
+    def _run_in_python(self, stage: int, scenes: Array) -> None:
+        if stage >= step.ADVANCE:  # the world moves on only after the last sensor
+            scenes = scenes[self.state.belief.gaze["turn"][scenes] == 0]
+        if stage & _PIXEL_STAGES:
+            for scene in scenes.tolist():
+                self.pixels.sense(stage, scene, self.scenario_of(scene))
+            return
+        for loaded, members in self._cohorts:
+            own, chosen = loaded.user_filter, np.intersect1d(members, scenes, assume_unique=True)
+            assert own
+            if stage == step.USER_UPDATE:
+                own.update(self.state.belief, chosen)
+            elif stage == step.USER_PREDICT:
+                own.predict(self.state.belief, chosen)
+            else:
+                own.update_from_periphery(self.state.belief, chosen)
 
     def _change_scenarios(self, scenes: Array) -> None:
         self._current[scenes] = self._next[scenes]
@@ -204,6 +224,9 @@ class Batch:
             shaping_length=_SHAPING_LENGTH * spec.scene.unit,
             sees_all=self.sees_all,
         )
+        own = None if scenario.user_filter is None else UserFilter(scenario.user_filter, spec, self.size)
+        params = make_params(spec)
+        params["filter"]["is_users"] = own is not None
         self.scenario, self.spec = scenario, spec  # the latest to be given
         self.frames, self.steps = frames, frames * len(spec.sensors)  # of its episodes
-        return _Loaded(scenario, Task(world, make_params(spec), scoring, make_sensor_params(spec)))
+        return _Loaded(scenario, Task(world, params, scoring, make_sensor_params(spec)), own)

@@ -40,6 +40,8 @@ class Capture(NamedTuple):
 
     def truth(self) -> dict[str, Array]:
         """Positions are (..., 2) in px, and 0 where there is no target or track."""
+        detected = np.arange(self.detections.shape[1]) < self.detection_count[:, None]
+        detections = np.stack([self.detections[name] for name in ("x", "y", "variance")], axis=-1)
         return {
             "truth": _positions(self.targets),
             "alive": self.targets["alive"].copy(),
@@ -48,6 +50,8 @@ class Capture(NamedTuple):
             "tracked": self.tracks["alive"].copy(),
             "measured": self.tracks["measured"] & self.tracks["alive"],
             "gaze": np.stack([self.gaze["x"], self.gaze["y"]], axis=-1),
+            "detections": np.where(detected[..., None], detections, 0.0),
+            "detected": detected,
         }
 
 

@@ -2,19 +2,12 @@
 
 import inspect
 import re
-import sys
 from collections.abc import Callable
-from importlib import import_module
-from importlib.util import module_from_spec, spec_from_file_location
-from pathlib import Path
-from types import ModuleType
 from typing import Any, cast
-from zlib import crc32
 
 import numpy as np
 
 from attention_env.common.errors import InputError
-from attention_env.common.output import expanded
 from attention_env.policies.protocol import Policy, PolicyProxy, StatelessPolicy
 from attention_env.policies.tasks import ObservationCheck, Task, TaskWatcher, require_spec
 from attention_env.scenario import Spec
@@ -100,37 +93,6 @@ def checked_answer(answer: Any) -> tuple[Any, Any]:
     if not isinstance(answer, tuple) or len(answer) != 2:
         raise InputError("`predict` must return a pair: the actions, and a state that may be None.")
     return answer
-
-
-def import_named(reference: str) -> Any:
-    """What `module:name` or `path/to/file.py:name` refers to. The working folder is searched too, as by `python -m`."""
-    module, _, name = reference.rpartition(":")
-    file = expanded(module).resolve() if module.endswith(".py") else None
-    if (folder := str(file.parent if file else Path.cwd())) not in sys.path:
-        sys.path.insert(0, folder)
-    try:
-        found = _import_file(file) if file else import_module(module)
-    except (Exception, SystemExit) as error:
-        raise InputError(f"Cannot import '{module}' for the policy '{reference}': {error!r}") from error
-    if not hasattr(found, name):
-        raise InputError(f"The module '{module}' has no '{name}'.")
-    return getattr(found, name)
-
-
-def _import_file(file: Path) -> ModuleType:
-    """The module is named after its whole path, or v1/policy.py and v2/policy.py would be taken for one."""
-    name = f"policy_{crc32(bytes(file)):08x}"
-    if name not in sys.modules:
-        spec = spec_from_file_location(name, file)
-        assert spec
-        assert spec.loader
-        sys.modules[name] = module_from_spec(spec)
-        try:
-            spec.loader.exec_module(sys.modules[name])
-        except BaseException:
-            del sys.modules[name]
-            raise
-    return sys.modules[name]
 
 
 def _required_arguments(function: Callable[..., Any]) -> int:

@@ -11,9 +11,10 @@ from pydantic import Field
 
 from attention_env.common import bundled
 from attention_env.common.errors import InputError
+from attention_env.common.importing import import_named
 from attention_env.common.output import expanded
 from attention_env.common.settings import Settings, did_you_mean, naming, read_toml
-from attention_env.policies.custom import adapt, import_named
+from attention_env.policies.custom import adapt
 from attention_env.policies.lookahead import LookaheadPolicy
 from attention_env.policies.priority import RULES, PriorityPolicy, PrioritySettings, RandomPolicy, RandomSettings
 from attention_env.policies.prospects import LookaheadSettings

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -11,6 +11,7 @@ from attention_env.common.errors import InputError
 from attention_env.common.output import expanded, refuse_existing, replacing
 from attention_env.common.settings import did_you_mean, naming, read_toml
 from attention_env.scenario.model import Scenario
+from attention_env.scenario.spec import Filter
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -25,6 +26,7 @@ def load_scenario(source: ScenarioLike, **changes: Any) -> Scenario:
     columns = changes.pop("columns", None)
     if columns is not None:  # short for recording={"columns": ...}
         changes["recording"] = dict(changes.get("recording", {}), columns=columns)
+    chosen_filter = None if isinstance(changes.get("filter", {}), Mapping | Filter) else changes.pop("filter")
     if holds_trajectories(source):  # some cannot be read at all without their columns, so that change cannot wait
         scenario = _recorded(source, changes.pop("recording") if isinstance(changes.get("recording"), dict) else {})
     elif isinstance(source, dict):
@@ -35,7 +37,8 @@ def load_scenario(source: ScenarioLike, **changes: Any) -> Scenario:
         raise InputError(f"'columns' is for recorded trajectories, and '{scenario.name}' has none.")
     if isinstance(frames := changes.get("frames"), int) and frames <= (scenario.warmup or 0):
         changes.setdefault("warmup", None)  # too short for the scenario's own, so it gets the usual share
-    return scenario.changed(**changes) if changes else scenario
+    scenario = scenario.changed(**changes) if changes else scenario
+    return scenario if chosen_filter is None else scenario.with_filter(chosen_filter)
 
 
 def load_scenarios(sources: "ScenarioLike | Iterable[ScenarioLike]", **changes: Any) -> list[Scenario]:
@@ -57,6 +60,8 @@ def save_scenario(scenario: Scenario, path: str | os.PathLike[str], *, overwrite
     path = expanded(path)
     refuse_existing(path, overwrite=overwrite)
     values: dict[str, Any] = {"format": scenario.format} | scenario.model_dump(exclude_unset=True, exclude_none=True)
+    if scenario.user_filter is not None:
+        raise InputError("A scenario file cannot hold a filter of your own. Save it without, and give --filter.")
     if scenario.recording:
         if not isinstance(scenario.recording.source, str | os.PathLike):
             raise InputError("A scenario file cannot hold a DataFrame. Save that as CSV, and give its path instead.")

@@ -7,15 +7,18 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, PlainValidator, SerializeAsAny, TypeAdapter, model_validator
 
-from attention_env.common.settings import Amount, Settings
+from attention_env.common.errors import InputError
+from attention_env.common.importing import import_named
+from attention_env.common.settings import Amount, Settings, did_you_mean
 from attention_env.scenario.camera import Camera
 from attention_env.scenario.spans import fixed
-from attention_env.scenario.spec import Action, Filter, Periphery, Positive, Scene, Sensor, Spec
+from attention_env.scenario.spec import FILTER_KINDS, Action, Filter, Periphery, Positive, Scene, Sensor, Spec
 from attention_env.scenario.truth import MOST_FRAMES, MOST_SCENERY, MOST_TARGETS, Colour, Recording, Scenery, Targets
 
 Reward = Literal["shaped", "mse", "weighted", "covariance"]
 Perception = Literal["analytic", "pixels"]
 Split = Literal["train", "validation", "test", "all"]
+_FILTER_METHODS = ("reset", "start", "predict", "update", "estimate")
 
 
 def _one_or_more_sensors(value: Any) -> Any:
@@ -58,12 +61,18 @@ class Scenario(Settings):
     periphery: Periphery = Field(default_factory=Periphery)
     camera: Camera = Field(default_factory=Camera)
     filter: Filter = Field(default_factory=Filter)
+    user_filter: Any = None  # a class or an object; see `with_filter`
     score: Score = Field(default_factory=Score)
 
     @model_validator(mode="after")
     def _check(self) -> Self:
         if self.recording and self.targets:
             raise ValueError("give either 'recording' or 'targets', not both")
+        if self.user_filter is not None:
+            if missing := [name for name in _FILTER_METHODS if not callable(getattr(self.user_filter, name, None))]:
+                raise ValueError(f"{self.user_filter!r:.60} is not a filter: it has no {', '.join(missing)}")
+            if self.filter.kind != "kalman":
+                raise ValueError("a filter of your own takes the place of 'filter.kind'; leave that out")
         if self.warmup is not None and self.warmup >= self.frames:
             raise ValueError("nothing would be scored; make 'warmup' less than 'frames'")
         if self.most_targets > MOST_TARGETS:
@@ -94,6 +103,15 @@ class Scenario(Settings):
             shared = {key: each for key, each in change.items() if str(key) not in own}
             changes["sensor"] = own | {str(at): shared | own.get(str(at), {}) for at in range(len(self.sensor))}
         return super().changed(**changes)
+
+    def with_filter(self, choice: Any) -> Self:
+        """A copy under "kalman", "mixture", or your own filter: a class, an object, or `file.py:Name` for either."""
+        if isinstance(choice, str) and choice in FILTER_KINDS:
+            return self.changed(filter={"kind": choice}, user_filter=None)
+        if isinstance(choice, str) and ":" not in choice:
+            raise InputError(f"No filter is named '{choice}': {did_you_mean(choice, [*FILTER_KINDS, 'FILE.py:NAME'])}")
+        own = import_named(choice) if isinstance(choice, str) else choice
+        return self.changed(filter={"kind": "kalman"}, user_filter=own)
 
     @property
     def sensor_tables(self) -> tuple[Sensor, ...]:

@@ -40,6 +40,7 @@ class FilterParams(SettingsRecord, of=Filter):
     """An `initial_position_variance` of 0 stands for that of the detection."""
 
     mixture: bool
+    is_users: bool  # Python then replaces each estimate that the Kalman filter makes
 
 
 class Params(SceneParams):

@@ -3,7 +3,7 @@
 import math
 from functools import cached_property
 from itertools import chain
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal, Self, get_args
 
 from pydantic import AfterValidator, Field, model_validator
 
@@ -11,6 +11,8 @@ from attention_env.common.settings import Amount, Settings, Share
 from attention_env.scenario.truth import LONGEST, MOST_SCENERY, MOST_TARGETS
 
 Action = Literal["target", "region", "both", "point"]
+FilterKind = Literal["kalman", "mixture"]
+FILTER_KINDS: tuple[FilterKind, ...] = get_args(FilterKind)
 Positive = Annotated[float, Field(ge=1e-9, le=LONGEST**2)]
 Unlimited = Annotated[float, Field(gt=0)]  # may be `inf`
 Side = Annotated[int, Field(ge=1, le=32)]
@@ -86,7 +88,7 @@ class Periphery(Settings):
 
 
 class Filter(Settings):
-    kind: Literal["kalman", "mixture"] = "kalman"
+    kind: FilterKind = "kalman"
     process_noise: Annotated[float, Field(ge=0, le=LONGEST)] | None = None
     initial_position_variance: Positive | None = None
     initial_velocity_variance: Positive | None = None

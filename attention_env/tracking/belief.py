@@ -31,6 +31,12 @@ class Estimate(Record):
     cov: Covariance
 
 
+class Measurement(Record):
+    x: float
+    y: float
+    variance: float  # px² per axis; 0 if there is none
+
+
 class Track(Record):
     alive: bool
     measured: bool  # by the latest look of this frame
@@ -43,6 +49,7 @@ class Track(Record):
 
     visibility_in_2: float  # the chance that scenery leaves it in view so many frames from now
     visibility_in_6: float
+    measurement: Measurement  # that a user's filter has yet to be given
     process_noise_x: float  # the σ² that the filter is told
     process_noise_y: float
     innovation_x: float  # of the last detection

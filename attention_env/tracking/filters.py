@@ -56,6 +56,9 @@ def update(params: Params, detection: Detection, slot: int, belief: Belief) -> N
     else:
         kalman.update(track.x, detection.x, detection.variance)
         kalman.update(track.y, detection.y, detection.variance)
+    if params.filter.is_users:
+        track.measurement.x, track.measurement.y = detection.x, detection.y
+        track.measurement.variance = detection.variance
 
 
 @inline_kernel
