@@ -39,7 +39,7 @@ def command(
     Parameters
     ----------
     scenarios
-        Bundled names, groups (classic, challenge), scenario files or files of recorded trajectories.
+        Bundled names, groups (classic, challenge, budget), scenario files or files of recorded trajectories.
     policies
         A name, a policy file or module:name. May be repeated. By default, the three baselines and learned.
     episodes

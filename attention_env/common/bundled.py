@@ -8,6 +8,7 @@ _ROOT = _PACKAGE / "_bundled" if (_PACKAGE / "_bundled").is_dir() else _PACKAGE.
 
 SCENARIOS = _ROOT / "scenarios"
 POLICIES = _ROOT / "policies"
+GROUPS = ("classic", "challenge", "budget")  # of scenarios
 
 
 def names(folder: Path) -> list[str]:
@@ -16,7 +17,7 @@ def names(folder: Path) -> list[str]:
 
 def catalogue() -> dict[str, dict[str, str]]:
     """Names with their descriptions, under a heading for each group of scenarios and one for the policies."""
-    sections: dict[str, dict[str, str]] = {"classic scenarios": {}, "challenge scenarios": {}}
+    sections: dict[str, dict[str, str]] = {f"{group} scenarios": {} for group in GROUPS}
     for folder in (SCENARIOS, POLICIES):
         for name in names(folder):
             keys = tomllib.loads((folder / f"{name}.toml").read_text(encoding="utf-8"))

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
 ScenarioLike: TypeAlias = "Scenario | dict[str, Any] | str | os.PathLike[str] | DataFrame"
-GROUPS = ("classic", "challenge")
+GROUPS = bundled.GROUPS
 
 
 def load_scenario(source: ScenarioLike, **changes: Any) -> Scenario:

@@ -14,6 +14,7 @@ from attention_env.scenario import group
 def test_the_groups():
     assert len(group("classic")) == 12
     assert set(group("challenge")) == {"occluders", "manoeuvres", "flocks", "saccades", "search", "plaza"}
+    assert set(group("budget")) == {"crowd", "handover", "thrift", "priorities"}
     assert {name for name in group("classic") if load_scenario(name).scene.occlusion} == {
         "projectiles-crossing",
         "three-crossing",
