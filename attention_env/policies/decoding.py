@@ -15,10 +15,11 @@ from attention_env.numerics.geometry import cell_at, cell_centre, clip, share_be
 from attention_env.numerics.jit import entry_kernel, inline_kernel, kernel, specialised
 from attention_env.numerics.records import Array, Rows
 from attention_env.observer.encoding import TRACK_CODES, decode_rows, scale_of
-from attention_env.observer.layout import COLUMNS, TrackRow
+from attention_env.observer.layout import COLUMNS, GazeRow, TrackRow
 from attention_env.observer.observation import Observation
 from attention_env.scenario.params import Params
 
+UNLIMITED = 1e9  # px: an infinite reach or speed decodes to more than this
 _LOST_AFTER = 1.5  # misses in a row: two, with room for the rounding of a decoded count
 _LIKELY = 0.5
 _FLOAT32 = [np.dtype(np.float32)] * len(Observation._fields)
@@ -84,15 +85,41 @@ def can_attend(params: Params, track: TrackRow) -> bool:
 
 
 @inline_kernel
-def worth_searching(params: Params, tracks: Rows[TrackRow], mask: Array) -> bool:
+def weight_of(params: Params, track: TrackRow) -> float:
+    """How much the track's error counts in the aim."""
+    return float(track.relevance) if params.weighted else 1.0
+
+
+@inline_kernel
+def total_weight(params: Params, tracks: Rows[TrackRow], mask: Array) -> float:
+    """What the sum of the weighted errors is divided by, to give a frame's mean."""
+    total = 0.0
+    for slot in range(len(mask)):
+        if mask[slot] > 0:
+            total += weight_of(params, tracks[slot])
+    return total if total > 0.0 else 1.0
+
+
+@inline_kernel
+def worth_searching(params: Params, gaze: GazeRow, tracks: Rows[TrackRow], mask: Array) -> bool:
     """Whether a search can find what attending cannot: a newcomer, or a lost target beyond the sensor's reach."""
     if not (params.searches and params.labelled):
         return params.searches
-    if params.sensor.attended_reach < math.inf or not (params.target_actions or params.points):
+    if gaze.attended_reach < UNLIMITED or not (params.target_actions or params.points):
         for slot in range(len(mask)):
             if mask[slot] > 0 and tracks[slot].misses > _LOST_AFTER and tracks[slot].visibility > _LIKELY:
                 return True
     return False
+
+
+@inline_kernel
+def rest_or_search(params: Params, mask: Array, search_due: bool) -> int:
+    """The choice when no track is worth its price. Where actions name only slots, an empty one asks for a search."""
+    if search_due and not (params.labelled or params.searches):
+        for slot in range(len(mask)):
+            if mask[slot] == 0:
+                return slot
+    return len(mask) + params.grid.columns * params.grid.rows
 
 
 @kernel

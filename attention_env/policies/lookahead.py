@@ -95,7 +95,7 @@ def _plan_all(
             if mask[slot] > 0 and can_attend(params, tracks.rows[slot]):
                 value_track(settings, params, scenery.rows, tracks.rows[slot], slot, prospects[count])
                 count += 1
-        if worth_searching(params, tracks.rows, mask):
+        if worth_searching(params, gaze.rows[0], tracks.rows, mask):
             decode_rows(CELL_CODES, scale, batch.cells[scene], cells.values)
             count += value_cells(settings, params, tracks.rows, mask, cells.rows, per_cell, prospects[count:])
         choices[scene] = _beam_search(settings, params, gaze.rows[0], slots, prospects[:count], beam, spare, trial)

@@ -11,22 +11,37 @@ from pydantic import Field
 from attention_env.common.settings import Amount, Settings
 from attention_env.glimpse import NO_SLOT
 from attention_env.numerics.geometry import cell_at
-from attention_env.numerics.jit import entry_kernel, inline_kernel
+from attention_env.numerics.jit import entry_kernel, inline_kernel, lazy_kernel
 from attention_env.numerics.records import Array
 from attention_env.numerics.rng import fold_in, uniform
 from attention_env.numerics.threads import spread
 from attention_env.observer.encoding import CELL_CODES, GAZE_CODES, TRACK_CODES, decode_rows, scale_of
-from attention_env.observer.layout import TrackRow
+from attention_env.observer.layout import GazeRow, TrackRow
 from attention_env.observer.observation import Observation
 from attention_env.observer.search import search_appeal
-from attention_env.policies.decoding import Table, as_record, can_attend, count_tracks, new_table, run, worth_searching
+from attention_env.policies.decoding import (
+    Table,
+    as_record,
+    can_attend,
+    count_tracks,
+    new_table,
+    rest_or_search,
+    run,
+    total_weight,
+    weight_of,
+    worth_searching,
+)
 from attention_env.policies.protocol import HandWrittenPolicy
 from attention_env.policies.tasks import Task
+from attention_env.scenario.params import Params
 from attention_env.tracking.kalman import whittle_index
 
 RULES = ("alternating", "max-uncertainty", "confidence-decay", "saliency", "saliency-confidence", "whittle")
 _ALTERNATING, _MAX_UNCERTAINTY, _CONFIDENCE_DECAY, _SALIENCY, _SALIENCY_CONFIDENCE, _WHITTLE = range(len(RULES))
 _AREA: Any = 1  # the place of "area" among the measures
+# An error that grows as the cube of the wait is least if each wait goes as the weight to the power -1/4. So a rule's
+# priority is multiplied by the weight to a quarter of the power of the wait that it grows with.
+_WEIGHT_POWERS = (0.25, 0.75, 0.25, 0.25, 0.25, 1.0)
 
 _ONE_SCENE = np.arange(1)
 _SEARCH = -1  # in place of a choice, until a cell is chosen
@@ -34,22 +49,28 @@ _ROUNDING = 0.01  # frames: a decoded time is not exactly whole
 _TIE_BREAK = 1e-6  # confidence a frame, so that the longest wait settles a tie
 _BASE_SALIENCY = 1e-3  # so that, with a blank map, inhibition of return alone decides
 _LEAST_BLUR = 1e-3  # px, so that a track with no variance still has a width
+_LEAST_CONFIDENCE = 0.01  # below this, confidence no longer tells how far a target has strayed
 _TRACK_PENALTY = 2.0  # for each track in a cell; more than any cell's appeal, so tracked cells are searched last
 
 
 class PrioritySettings(Settings):
     """The first five give every rule a fair fight; at 0 and false, the rule is taken literally."""
 
-    min_visibility: Annotated[float, Field(ge=0, le=1)] = 0.1  # pass over tracks less likely than this to be in view
-    back_off: Amount = 1  # frames to wait after a miss, times the misses in a row
+    # Pass over tracks that are less likely than this to be in view.
+    min_visibility: Annotated[float, Field(ge=0, le=1, examples=[0, 0.1, 0.3, 0.5, 0.7, 0.9])] = 0.1
+    back_off: Annotated[Amount, Field(examples=[0, 1, 2, 4, 8])] = 1  # frames to wait for each miss in a row
     longest_wait: Amount = 4  # frames
     hold: bool = True  # keep a choice until the gaze arrives
-    search_every: Amount = 4  # frames between searches, where a target can be new or lost
+    # Frames between searches, where a target can be new or lost.
+    search_every: Annotated[Amount, Field(examples=[0, 2, 3, 4, 6, 9, 14, 24])] = 4
     staleness: Amount = 0.2  # in a search, how much a cell's neglect counts beside its saliency
     measure: Literal["sum", "area"] = "sum"  # of max-uncertainty: the variances' sum, or the ellipse's area
     recovery: Annotated[float, Field(gt=0, allow_inf_nan=False)] = 20  # frames: inhibition of return's time constant
     doubt_weight: Amount = 1  # of low confidence, in saliency-confidence
     relevance_weight: Amount = 0.25
+    # Where the aim is weighted: 0 ignores the weights, and 1 suits an error that grows as the filter expects.
+    weighting: Annotated[Amount, Field(examples=[0, 0.5, 0.75, 1, 1.25, 1.5, 2])] = 1
+    rest_below: Amount = 1  # prices: pass over tracks whose look would save less, and rest if none is left
 
 
 class PriorityPolicy(HandWrittenPolicy):
@@ -98,6 +119,34 @@ def _priority(rule: int, settings: PrioritySettings, track: TrackRow) -> float:
     return saliency * (1.0 - math.exp(-waited / settings.recovery))
 
 
+@lazy_kernel
+def _weighted(rule: int, settings: PrioritySettings, track: TrackRow, priority: float) -> float:
+    if rule == _CONFIDENCE_DECAY:
+        priority += 1.0  # only a priority that starts from 0 can be scaled
+    return priority * math.pow(track.relevance, settings.weighting * _WEIGHT_POWERS[rule])
+
+
+@lazy_kernel
+def _saving(rule: int, params: Params, gaze: GazeRow, track: TrackRow) -> float:
+    """Roughly the px² frames that a look saves: the variance that it removes, for as long as that took to build up."""
+    variance = float(track.var_x) + track.var_y
+    saving = variance**2 / (variance + 2.0 * gaze.noise) * track.since_seen
+    if rule in (_CONFIDENCE_DECAY, _SALIENCY_CONFIDENCE) and params.periphery.enabled:
+        # These go by confidence instead. At one half, the target is about a radius off its track.
+        strayed = (track.radius * (1.0 - track.confidence) / max(track.confidence, _LEAST_CONFIDENCE)) ** 2
+        saving = strayed if track.confidence > _LEAST_CONFIDENCE else max(strayed, saving)
+    return weight_of(params, track) * saving
+
+
+@inline_kernel
+def _is_available(settings: PrioritySettings, params: Params, track: TrackRow) -> bool:
+    """Whether the track may be in this sensor's view, has waited out its misses, and is no other sensor's goal."""
+    if (params.sensors > 1 or params.sensor.confined) and (track.visibility == 0 or track.pursued < 0):
+        return False
+    wait = min(settings.back_off * track.misses, settings.longest_wait)
+    return track.visibility >= settings.min_visibility and track.since_looked > wait + _ROUNDING
+
+
 @entry_kernel
 def _choose_tracks(
     records: Any,
@@ -111,7 +160,7 @@ def _choose_tracks(
     coded_gazes: Array,
     gazes: Table,
 ) -> bool:
-    """Choose the highest priority among tracks worth a look or, if there is none, among all.
+    """Choose the highest priority among tracks worth a look or, if there is none, rest or choose among all.
 
     Returns whether any scene is to search instead.
     """
@@ -133,18 +182,30 @@ def _choose_tracks(
                 choices[scene] = held
                 continue
 
+        price = settings.rest_below * params.look_cost  # px² frames, summed over the tracks
+        if price > 0.0:
+            price *= total_weight(params, tracks.rows, mask)
         best, highest, best_worthwhile = NO_SLOT, -math.inf, False
         for slot in range(slots):
             track = tracks.rows[slot]
             if mask[slot] > 0 and can_attend(params, track):
-                wait = min(settings.back_off * track.misses, settings.longest_wait)
-                worthwhile = track.visibility >= settings.min_visibility and track.since_looked > wait + _ROUNDING
-                priority = _priority(rule, settings, track)
+                worthwhile, priority = _is_available(settings, params, track), _priority(rule, settings, track)
+                if price > 0.0 and worthwhile:
+                    worthwhile = _saving(rule, params, gaze, track) >= price
+                if params.weighted:
+                    priority = _weighted(rule, settings, track, priority)
                 if worthwhile > best_worthwhile or (worthwhile == best_worthwhile and priority > highest):
                     best, highest, best_worthwhile = slot, priority, worthwhile
 
         search_due = 0.0 < settings.search_every < gaze.since_search + _ROUNDING
-        if params.searches and (best == NO_SLOT or (search_due and worth_searching(params, tracks.rows, mask))):
+        if price > 0.0:
+            search_due |= best == NO_SLOT
+            search_due &= 0.5 * params.cutoff**2 * gaze.since_search >= price  # what a target missed for so long costs
+        if search_due and worth_searching(params, gaze, tracks.rows, mask):
+            choices[scene], searching = _SEARCH, True
+        elif price > 0.0 and not best_worthwhile:
+            choices[scene] = rest_or_search(params, mask, search_due)
+        elif best == NO_SLOT and params.searches:
             choices[scene], searching = _SEARCH, True
         else:
             choices[scene] = 0 if best == NO_SLOT else best
@@ -187,7 +248,7 @@ class RandomSettings(Settings):
 
 
 class RandomPolicy(HandWrittenPolicy):
-    """Any action that does not waste the frame, each as likely as another.
+    """Any look that does not waste the frame, each as likely as another.
 
     Asked to be deterministic, it hashes the observation, so an episode does not depend on the batch that it is in.
     """

@@ -85,25 +85,38 @@ class StatelessPolicy(ABC):
 
 
 class Chooser(StatelessPolicy):
-    """A policy that picks a slot or a cell, and so works under every action type."""
+    """A policy that picks a slot, a cell or a rest, and so works under every action type."""
 
     def _set_task(self, task: Task) -> None:
         super()._set_task(task)
         self.params, self._shapes = make_params(task.spec), layout.shapes(task.spec)
+        self.rest_choice = task.spec.slots + task.spec.scene.cells
         self._accepted_shapes: tuple[tuple[int, ...], ...] = ()
 
     @abstractmethod
     def _choose(self, batch: Observation, deterministic: bool) -> Array:
-        """(scenes,) int64: a slot, or the number of slots plus a cell."""
+        """(scenes,) int64: a slot, the number of slots plus a cell or, where looks have a cost, `rest_choice`."""
 
     def _act(self, observation: Any, deterministic: bool) -> Any:
         batch, single = self._as_batch(observation)
         self._check(observation)
-        actions = self._choose(batch, deterministic) if len(batch.mask) else np.zeros(0, np.int64)
-        if self.spec.action in ("region", "point"):
-            points, cells = points_and_cells(self.params, batch.tracks, actions)
-            actions = points if self.spec.action == "point" else cells
+        choices = self._choose(batch, deterministic) if len(batch.mask) else np.zeros(0, np.int64)
+        actions = self._looks(batch, choices) if self.spec.look_cost is None else self._looks_or_rests(batch, choices)
         return actions[0] if single else actions
+
+    def _looks(self, batch: Observation, choices: Array) -> Array:
+        """The actions for choices of slots and cells."""
+        if self.spec.action in ("target", "both"):
+            return choices
+        points, cells = points_and_cells(self.params, batch.tracks, choices)
+        return points if self.spec.action == "point" else cells
+
+    def _looks_or_rests(self, batch: Observation, choices: Array) -> Array:
+        rests = choices == self.rest_choice
+        looks = self._looks(batch, np.where(rests, 0, choices))
+        if self.spec.action == "point":
+            return np.column_stack([looks, np.where(rests, np.float32(1), np.float32(-1))])
+        return np.where(rests, self.spec.discrete_actions - 1, looks)
 
     def _as_batch(self, observation: Any) -> tuple[Observation, bool]:
         """The arrays behind a scene axis, and whether that was added. Kernels trust the shapes that pass here."""
