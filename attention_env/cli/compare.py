@@ -16,6 +16,8 @@ _UNWRAPPED = 10_000  # columns, for output that goes to a file or a pipe
 def command(
     *scenarios: str,
     policies: Annotated[list[str] | None, Parameter(name="--policy")] = None,
+    filters: Annotated[list[str] | None, Parameter(name="--filter")] = None,
+    tune: bool = False,
     episodes: int = 256,
     seed: int = 0,
     split: Literal["train", "validation", "test", "all"] = "test",
@@ -39,9 +41,13 @@ def command(
     Parameters
     ----------
     scenarios
-        Bundled names, groups (classic, challenge, budget), scenario files or files of recorded trajectories.
+        Bundled names, groups (see `list`), scenario files or files of recorded trajectories.
     policies
         A name, a policy file or module:name. May be repeated. By default, the three baselines and learned.
+    filters
+        kalman, mixture or FILE.py:NAME. May be repeated, for a table of policies by filters.
+    tune
+        First tune the baselines and every listed rule on the validation split. --out keeps the settings.
     episodes
         How many for each policy in each scenario.
     seed
@@ -95,6 +101,8 @@ def command(
                 episodes,
                 seed,
                 split,
+                filters=filters,
+                tune=tune,
                 sample=sample,
                 references=references,
                 traces=out is not None,
@@ -116,5 +124,7 @@ def command(
         report.show(results, Console(width=None if sys.stdout.isatty() else _UNWRAPPED))
     if out:
         print(f"Wrote {out / 'report.html'}, with results.csv and results.json beside it", file=sys.stderr)
+        if results.policy_files:
+            print(f"The tuned settings are policy files in {out / 'tuned'}", file=sys.stderr)
     if failure:
         raise failure

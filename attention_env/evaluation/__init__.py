@@ -1,9 +1,9 @@
 """Scoring and comparing policies.
 
-Running episodes: `agents`, `references`, `episodes` and `rollouts`.
+Running episodes: `agents`, `references`, `episodes`, `tuning` and `rollouts`.
 Statistics: `statistics` and `scoreboard`.
-Sweeps: `sweep` and `comparison`.
-The report: `figures`, `report` and `results`.
+Sweeps: `sweep`, `trials` and `comparison`.
+The report: `panels`, `figures`, `report` and `results`.
 """
 
 from attention_env.evaluation.agents import Wrapped

@@ -20,7 +20,7 @@ from attention_env.common.errors import InputError
 from attention_env.envs import AttentionEnv
 from attention_env.envs.base import INFO_KEYS
 from attention_env.envs.batch import Batch
-from attention_env.evaluation.references import Reference, greedy_actions
+from attention_env.evaluation.references import Reference, floor_actions, greedy_actions
 from attention_env.observer.actions import action_space, store_actions
 from attention_env.observer.layout import flattened, observation_space
 from attention_env.policies import Policy, PolicyLike, load_policy
@@ -58,7 +58,7 @@ class Scenes:
         self.observation: Any = out._asdict()
 
     def step(self, actions: Any, scores: NDArray[Any]) -> None:
-        """Fills `scores` (scenes,) Score."""
+        """One sensor's turn. Fills `scores` (scenes,) FrameScore, which is all 0 until the frame's last turn."""
         store_actions(self.batch.spec, actions, (self.size,), self.batch.state.actions)
         out, _, errors = self.batch.blank()
         self.batch.step(out, scores, errors)
@@ -68,13 +68,13 @@ class Scenes:
         return self.batch.action_masks()
 
     def measured(self) -> NDArray[Any]:
-        """(slots,) which tracks of the first scene the last look measured."""
+        """(slots,) which tracks of the first scene were measured in the frame that has just ended."""
         tracks = self.batch.state.belief.tracks[0]  # already predicted one frame on
         return np.asarray(tracks["alive"] & (tracks["since_seen"] == 1) & (tracks["age"] > 1))
 
-    def pursued(self) -> NDArray[Any]:
-        """(scenes,) the slot that the last action went for, or NO_SLOT."""
-        return np.asarray(self.batch.state.belief.gaze["pursued"])
+    def gazes(self) -> NDArray[Any]:
+        """(scenes, sensors) Gaze, in the frame that has just ended."""
+        return _gazes(self.batch)
 
 
 class WrappedScenes(Scenes):
@@ -96,8 +96,12 @@ class WrappedScenes(Scenes):
     def action_masks(self) -> NDArray[Any]:
         return np.array(self._envs.call("action_masks"))
 
-    def pursued(self) -> NDArray[Any]:
-        return np.concatenate([recorder.batch.state.belief.gaze["pursued"] for recorder in self._recorders])
+    def gazes(self) -> NDArray[Any]:
+        return np.concatenate([_gazes(recorder.batch) for recorder in self._recorders])
+
+
+def _gazes(batch: Batch) -> NDArray[Any]:
+    return np.asarray(batch.state.gazes if len(batch.spec.sensors) > 1 else batch.state.belief.gaze[:, None])
 
 
 class _ScoreRecorder(gym.Wrapper[Any, Any, Any, Any]):
@@ -143,7 +147,8 @@ class Agent:
     def is_built_in(self) -> bool:
         """Whether it runs this package's code alone, which reads no files and no global state as it runs."""
         is_ours = type(self.policy).__module__.startswith("attention_env.")
-        return is_ours and isinstance(self.policy, Chooser | Reference) and not self.wrappers
+        has_additions = bool(self.wrappers) or self.scenario.user_filter is not None
+        return is_ours and isinstance(self.policy, Chooser | Reference) and not has_additions
 
     def begin(self, seeds: range, split: Split, threads: int | None = None) -> Scenes:
         if self.is_wrapped:
@@ -153,27 +158,27 @@ class Agent:
         return Scenes(Batch(self.scenario, len(seeds), split, threads=threads, sees_all=sees_all), seeds)
 
     def actor(self, scenes: Scenes) -> Callable[[], Any]:
-        """A function that gives the actions for each frame of these episodes in turn."""
+        """A function that gives the actions for each step of these episodes in turn."""
         policy, spec = self.policy, self.scenario.spec
         if policy is Reference.GREEDY:
             return lambda: greedy_actions(spec, scenes.batch.present())
         if policy is Reference.FLOOR:
-            idle = np.zeros((scenes.size, 2)) if spec.action == "point" else np.zeros(scenes.size, np.int64)
+            idle = floor_actions(spec, scenes.size)
             return lambda: idle
         takes_masks = spec.action != "point" and "action_masks" in inspect.signature(policy.predict).parameters
         needs_seeding = self.sample and not self.is_built_in
-        state, frames = None, count()
+        state, steps = None, count()
 
         def act() -> Any:
             nonlocal state
-            frame = next(frames)
+            step = next(steps)
             observation = flattened(scenes.observation) if self.flattens else scenes.observation
-            starts = np.full(scenes.size, frame == 0)
+            starts = np.full(scenes.size, step == 0)
             options: dict[str, Any] = {"episode_start": starts, "deterministic": not self.sample}
             if takes_masks:
                 options["action_masks"] = scenes.action_masks()
-            # Seeded frame by frame, because `play` steps several policies in turn.
-            with seeded_globals(_frame_seed(scenes.seeds.start, frame)) if needs_seeding else nullcontext():
+            # Seeded step by step, because `play` steps several policies in turn.
+            with seeded_globals(_step_seed(scenes.seeds.start, step)) if needs_seeding else nullcontext():
                 actions, state = checked_answer(policy.predict(observation, state=state, **options))
             return actions
 
@@ -213,5 +218,5 @@ def seeded_globals(seed: int) -> Iterator[None]:
         yield
 
 
-def _frame_seed(seed: int, frame: int) -> int:
-    return int(np.random.SeedSequence([frame, seed]).generate_state(1)[0])
+def _step_seed(seed: int, step: int) -> int:
+    return int(np.random.SeedSequence([step, seed]).generate_state(1)[0])

@@ -1,37 +1,42 @@
-"""Several policies on several scenarios, all on the same episodes. A trial is one policy on one scenario."""
+"""Several policies, perhaps with several filters, on several scenarios, all on the same episodes."""
 
-import copy
 import os
-import platform
+import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import nullcontext
-from dataclasses import dataclass, replace
-from functools import cache, partial
-from importlib.metadata import version
+from functools import partial
 from itertools import product
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any, NamedTuple, get_args
 
-import numpy as np
-
-from attention_env import __version__
-from attention_env.common.archives import jsonable, read_archive, write_archive
+from attention_env.common.archives import jsonable
 from attention_env.common.errors import InputError
 from attention_env.common.output import claiming, expanded
-from attention_env.common.settings import Settings
-from attention_env.evaluation.agents import Agent, AgentLike, Scenes, Wrapped, load_agent, seeded_globals
-from attention_env.evaluation.episodes import Trace, episode_length, episode_seeds, run_episodes
+from attention_env.common.settings import Settings, read_toml
+from attention_env.evaluation.agents import AgentLike, Wrapped, load_agent
+from attention_env.evaluation.episodes import episode_seeds
 from attention_env.evaluation.references import Reference
 from attention_env.evaluation.results import Results, is_unfinished, refuse_outputs, write_results
-from attention_env.evaluation.scoreboard import RuleSettings, ScenarioInfo, TrialResult
-from attention_env.evaluation.sweep import Failure, attempt, package_digest, sweep
+from attention_env.evaluation.scoreboard import BASELINE_FILTER, ScenarioInfo, TrialResult
+from attention_env.evaluation.statistics import entrant_name
+from attention_env.evaluation.sweep import Failure, attempt
+from attention_env.evaluation.trials import Key, Trial, run_trials, versions
 from attention_env.policies import BASELINES
 from attention_env.policies.loading import find_policy
+from attention_env.policies.protocol import HandWrittenPolicy
 from attention_env.scenario import GROUPS, Scenario, ScenarioLike, Split, group, load_scenario
 from attention_env.scenario.files import holds_trajectories
 
-Key = tuple[str, int]  # a scenario's name, and a policy's place in the line-up
+
+class _Entrant(NamedTuple):
+    name: str
+    policy: Any
+    filter: Any  # None for the scenario's own
+
+    def is_baseline(self, name: str) -> bool:
+        """Known by what was typed, not by name: a user's own policy or filter may be called the same."""
+        return _as_typed(self.policy) == name and (self.filter is None or _as_typed(self.filter) == BASELINE_FILTER)
 
 
 class IncompleteError(InputError):
@@ -49,6 +54,8 @@ def compare(
     seed: int = 0,
     split: Split = "test",
     *,
+    filters: Any = None,
+    tune: bool = False,
     sample: bool = False,
     references: bool = False,
     traces: bool = True,
@@ -65,6 +72,9 @@ def compare(
         scenarios: names, groups, files, `Scenario`s or DataFrames. A dict gives them names of your own.
         policies: anything that `load_policy` takes, or `Wrapped` ones. A dict gives them names of your own.
         split: which worlds the seeds pick, or which part of a recording.
+        filters: "kalman", "mixture", "FILE.py:NAME" or objects. Each policy runs with each of them, and ratios are
+            to the best baseline with the Kalman filter. A dict gives them names of your own.
+        tune: first tune the baselines and every listed rule on the validation split, and keep the settings in `out`.
         sample: call `predict` with `deterministic=False`. The draws are seeded, so the results repeat.
         references: also run the floor and the greedy chooser that sees the truth.
         traces: keep what the figures of error over time and of attention need.
@@ -84,43 +94,57 @@ def compare(
     changes = {key: change for key, change in changes.items() if change is not None}
     if "columns" in changes:
         changes["recording"] = dict(changes.get("recording", {}), columns=changes.pop("columns"))
+    if filters is None and not isinstance(changes.get("filter", {}), Mapping | Settings):
+        filters = [changes.pop("filter")]  # a name or an object, as the environments take it
     named, asked = _name_scenarios(scenarios, changes), name_policies(policies)
+    if tune and split == "all" and any(scenario.recording for scenario, _ in named.values()):
+        raise InputError("Split 'all' would score the part of the recording that is tuned on. Use 'test' when tuning.")
     infos = {name: ScenarioInfo.of(scenario, source, split) for name, (scenario, source) in named.items()}
     if references:
         for reference in Reference:
             asked[f"{reference.value} (reference)" if reference.value in asked else reference.value] = reference
-    texts = [_as_typed(source) for source in asked.values()]
-    lineup = [*asked.items(), *((name, name) for name in BASELINES if name not in texts)]
+    named_filters = {} if filters is None else _name_all(_without_repeats(_entries(filters, "filter")))
+    listed, lineup = _line_up(asked, named_filters)
+    tasks = {
+        (name, place): scenario if entrant.filter is None else scenario.with_filter(entrant.filter)
+        for (name, (scenario, _)), (place, entrant) in product(named.items(), enumerate(lineup))
+    }
     conditions: dict[str, Any] = {
         "episodes": len(seeds),
         "seed": seeds.start,
         "split": split,
         "sample": bool(sample),
         "changes": jsonable(changes),
+        "tune": bool(tune),
+        "filters": {name: _as_typed(source) for name, source in named_filters.items()},
     }
     folder = None if out is None else expanded(out)
 
     with claiming(folder) if folder else nullcontext():
         if folder:
-            refuse_outputs(folder, overwrite=overwrite or is_unfinished(folder, set(product(named, asked)), conditions))
+            resumes = not overwrite and is_unfinished(folder, set(product(named, listed)), conditions)
+            refuse_outputs(folder, tune=tune, overwrite=overwrite or resumes)
         trials: dict[Key, Trial | Failure] = {}
-        for (name, (scenario, _)), (place, (_, source)) in product(named.items(), enumerate(lineup)):
-            agent = attempt(partial(load_agent, source, scenario, sample=sample))
-            trials[name, place] = agent if isinstance(agent, Failure) else Trial(agent, seeds, split, traces)
-        outcomes = _run_trials(trials, folder, jobs, cluster, progress)
+        for key, task in tasks.items():
+            agent = attempt(partial(load_agent, lineup[key[1]].policy, task, sample=sample))
+            trials[key] = agent if isinstance(agent, Failure) else Trial(agent, seeds, split, traces, bool(tune))
+        outcomes = run_trials(trials, folder, jobs, cluster, progress)
         runs = {key: run for key in sorted(outcomes) if isinstance(run := outcomes[key], TrialResult)}
         failed = {key: failure for key in sorted(outcomes) if isinstance(failure := outcomes[key], Failure)}
+        policy_files = _file_tuned_settings(lineup, trials, runs) if tune else {}
         results = Results(
             **conditions,
-            versions=_versions(),
+            folder=folder,
+            policy_files=policy_files,
+            versions=versions(),
             scenarios=infos,
             specs={name: jsonable(each.spec.model_dump(exclude_none=True)) for name, (each, _) in named.items()},
-            policies=dict(zip(asked, texts, strict=True)),
+            policies={name: _as_typed(source) for name, source in asked.items()},
             references=[name for name, source in asked.items() if isinstance(source, Reference)],
-            runs={(name, lineup[place][0]): run for (name, place), run in runs.items() if place < len(asked)},
+            runs={(name, lineup[place].name): run for (name, place), run in runs.items() if place < len(listed)},
             baselines={name: best for name in named if (best := _best_baseline(name, lineup, runs))},
             failures=[
-                {"scenario": name, "policy": lineup[place][0], "error": failure.message}
+                {"scenario": name, "policy": lineup[place].name, "error": failure.message}
                 for (name, place), failure in failed.items()
             ],
         )
@@ -133,124 +157,57 @@ def compare(
     return results
 
 
+def _line_up(policies: dict[str, Any], filters: dict[str, Any]) -> tuple[list[str], list[_Entrant]]:
+    """The names of those that were asked for, and all that must run: those first, then any missing baseline."""
+    pairs = product(policies.items(), [*filters.items()] or [(None, None)])
+    lineup = [_Entrant(entrant_name(name, other), policy, filter) for (name, policy), (other, filter) in pairs]
+    listed, plain = [entrant.name for entrant in lineup], BASELINE_FILTER if filters else None
+    for name in BASELINES:
+        if not any(entrant.is_baseline(name) for entrant in lineup):
+            lineup.append(_Entrant(entrant_name(name, plain), name, plain))
+    return listed, lineup
+
+
 def _best_baseline(
-    scenario: str, lineup: list[tuple[str, Any]], runs: dict[Key, TrialResult]
+    scenario: str, lineup: list[_Entrant], runs: dict[Key, TrialResult]
 ) -> tuple[str, TrialResult] | None:
-    """Known by what was typed, not by name: a user's own policy may be called the same. None if one of them failed."""
-    places = {_as_typed(source): place for place, (_, source) in enumerate(lineup)}
-    three = [(name, runs[key]) for name in BASELINES if (key := (scenario, places[name])) in runs]
-    return min(three, key=lambda each: each[1].sums.mse) if len(three) == len(BASELINES) else None
+    """None if one of them failed."""
+    places = {name: place for name in BASELINES for place, entrant in enumerate(lineup) if entrant.is_baseline(name)}
+    three = [(name, runs[scenario, place]) for name, place in places.items() if (scenario, place) in runs]
+    return min(three, key=lambda each: each[1].sums.objective) if len(three) == len(BASELINES) else None
 
 
-@cache
-def _versions() -> dict[str, str]:
-    libraries = {name: version(name) for name in ("gymnasium", "numpy", "numba")}
-    return {"attention-env": __version__, "python": platform.python_version(), **libraries}
-
-
-@dataclass(frozen=True)
-class Trial:
-    """The unit that is run, sent to a worker and saved."""
-
-    agent: Agent
-    seeds: range
-    split: Split
-    traced: bool
-
-    def run(self, threads: int | None = None, advance: Callable[[float], None] | None = None) -> TrialResult:
-        """`advance` is told what share of the trial each step was."""
-        agent, frames = self.agent, episode_length(self.agent.scenario, self.split)
-        trace = Trace.blank(frames, agent.scenario.spec.slots) if self.traced else None
-
-        def watch(scenes: Scenes, frame: int, scores: np.ndarray) -> None:
-            if trace:
-                trace.watch(scenes, frame, scores)
-            if advance:
-                advance(scenes.size / (frames * len(self.seeds)))
-
-        # With a copy, what a policy remembers cannot depend on the order of the trials. Some cannot be copied.
-        policy = attempt(partial(copy.deepcopy, agent.policy))
-        if not isinstance(policy, Failure):
-            agent = replace(agent, policy=policy)
-        with nullcontext() if agent.is_built_in else seeded_globals(self.seeds.start):
-            sums = run_episodes(agent, self.seeds, self.split, threads, watch)
-        return TrialResult(sums, trace, _rule_settings(agent.policy))
-
-    def cache_file(self, folder: Path) -> Path | None:
-        """Named after all that the result depends on. For a user's own code that cannot be known, so it has none."""
-        if not self.agent.is_built_in:
-            return None
-        import joblib
-
-        agent, recording = self.agent, self.agent.scenario.recording
-        world = agent.scenario, recording and recording.trajectories, self.seeds, self.split
-        options = agent.image, agent.sample, self.traced
-        digest = joblib.hash((package_digest(), _versions(), world, _policy_state(agent.policy), options), "sha1")
-        return folder / "cells" / f"{digest}.npz"
-
-
-def _policy_state(policy: Any) -> Any:
-    """Without the records that kernels read: they only repeat its settings, and their padding bytes are arbitrary."""
-    if isinstance(policy, Reference):
-        return policy.value
-    state = policy.__getstate__()
-    return type(policy), {k: v for k, v in state.items() if not (isinstance(v, np.ndarray) and v.dtype.names)}
-
-
-def _rule_settings(policy: object) -> RuleSettings | None:
-    settings = getattr(policy, "settings", None)
-    if not isinstance(settings, Settings):
-        return None
-    values = settings.model_dump()
-    if getattr(policy, "tuned", False):
-        return RuleSettings("tuned", jsonable(values))
-    return RuleSettings("defaults" if values == type(settings)().model_dump() else "custom", jsonable(values))
-
-
-def _run_trials(
-    trials: dict[Key, Trial | Failure],
-    folder: Path | None,
-    jobs: int,
-    cluster: str | None,
-    progress: Callable[[float, int], None],
-) -> dict[Key, TrialResult | Failure]:
-    """Saves trials in `folder` as they finish, and reuses those that are there."""
-    outcomes: dict[Key, TrialResult | Failure] = {}
-    waiting: list[tuple[Key, Trial, Path | None]] = []
-    for key, trial in trials.items():
-        if isinstance(trial, Failure):
-            outcomes[key] = trial
+def _file_tuned_settings(
+    lineup: list[_Entrant], trials: dict[Key, Trial | Failure], runs: dict[Key, TrialResult]
+) -> dict[str, dict[str, Any]]:
+    """Policy files by name: each rule's own, with a `tuned` table for each scenario. Notes in `runs` which is whose."""
+    files: dict[str, dict[str, Any]] = {}
+    names: dict[tuple[int, int], str] = {}
+    namesakes = Counter[tuple[int, str]]()  # a file knows a scenario by its name, so another of that name needs its own
+    for (scenario, place), run in runs.items():
+        trial, entrant = trials[scenario, place], lineup[place]
+        assert isinstance(trial, Trial)
+        rule, table = trial.agent.policy, trial.agent.scenario.name
+        if not (isinstance(rule, HandWrittenPolicy) and run.settings and run.tuned):
             continue
-        path = trial.cache_file(folder) if folder else None
-        if path and (saved := _saved_result(path)):
-            outcomes[key] = saved
-        else:
-            waiting.append((key, trial, path))
-    done = 0.0
-
-    def advance(share: float) -> None:
-        nonlocal done
-        done += share
-        progress(done, len(trials))
-
-    advance(len(outcomes))
-    options: dict[str, Any] = {"advance": advance} if jobs == 1 and not cluster else {"threads": 1}
-    tasks = [partial(trial.run, **options) for _, trial, _ in waiting]
-    for index, outcome in sweep(tasks, jobs=jobs, cluster=cluster):
-        key, _, path = waiting[index]
-        if path and isinstance(outcome, TrialResult):
-            write_archive(path, "trial", outcome.arrays())
-        outcomes[key] = outcome
-        done = len(outcomes)
-        progress(done, len(trials))
-    return outcomes
+        namesakes[place, table] += 1
+        if (key := (place, namesakes[place, table])) not in names:
+            filter = "" if entrant.filter is None else _own_name(entrant.filter)
+            names[key] = _file_name(rule.name if filter in ("", BASELINE_FILTER) else f"{rule.name}-{filter}", files)
+            source = find_policy(entrant.policy)
+            files[names[key]] = {"format": 1} | (read_toml(source) if isinstance(source, Path) else {"rule": rule.rule})
+        file = files[names[key]]
+        untuned = type(rule.settings)(**file.get("settings", {})).model_dump()
+        found = {name: value for name, value in run.settings.values.items() if value != untuned[name]}
+        file["tuned"] = dict(sorted((file.get("tuned", {}) | {table: found}).items()))
+        runs[scenario, place] = run._replace(settings=run.settings._replace(file=names[key]))
+    return files
 
 
-def _saved_result(path: Path) -> TrialResult | None:
-    try:
-        return TrialResult.from_arrays(read_archive(path, "trial"))
-    except (InputError, KeyError):
-        return None
+def _file_name(words: str, taken: Mapping[str, Any]) -> str:
+    stem = re.sub(r"\W+", "-", words.lower())[:100].strip("-") or "rule"
+    options = (f"{stem}.toml", *(f"{stem}-{number}.toml" for number in range(2, len(taken) + 2)))
+    return next(name for name in options if name not in taken)
 
 
 def _name_scenarios(sources: Any, changes: dict[str, Any]) -> dict[str, tuple[Scenario, str | None]]:
@@ -282,7 +239,11 @@ def name_policies(sources: Any) -> dict[str, AgentLike]:
     entries = _without_repeats(_entries(sources, "policy"))
     for _, source in entries:
         find_policy(source)
-    # What was typed keeps its name; an object that calls itself the same gets a number.
+    return _name_all(entries)
+
+
+def _name_all(entries: list[tuple[str | None, Any]]) -> dict[str, Any]:
+    """What was typed keeps its name; an object that calls itself the same gets a number."""
     order = sorted(range(len(entries)), key=lambda index: _as_typed(entries[index][1]) is None)
     names = dict(zip(order, _distinct(entries[i][0] or _own_name(entries[i][1]) for i in order), strict=True))
     return {names[index]: source for index, (_, source) in enumerate(entries)}
@@ -325,5 +286,5 @@ def _distinct(names: Iterable[str]) -> list[str]:
 
 
 def _as_typed(source: Any) -> str | None:
-    """How a scenario or policy is written on the command line, if it can be."""
+    """How a scenario, policy or filter is written on the command line, if it can be."""
     return os.fspath(source) if isinstance(source, str | os.PathLike) else None

@@ -10,11 +10,11 @@ from numpy.typing import NDArray
 from attention_env.common.errors import InputError
 from attention_env.envs.scoring import FrameScore
 from attention_env.evaluation.agents import Agent, AgentLike, Scenes, load_agent
-from attention_env.scenario import Scenario, ScenarioLike, Split, load_scenario
+from attention_env.scenario import Scenario, ScenarioLike, Spec, Split, load_scenario
 from attention_env.world.config import recording_windows
 
 Floats = NDArray[np.float64]
-Watcher = Callable[[Scenes, int, NDArray[Any]], None]  # after each step: the scenes, the frame and its scores
+Watcher = Callable[[Scenes, int, NDArray[Any]], None]  # after each frame: the scenes, the frame and its scores
 
 MOST_EPISODES = 1_000_000
 MOST_SCENES = 1024  # in one batch
@@ -40,6 +40,19 @@ class Sums(NamedTuple):
     false_tracks: Floats
     switches: Floats
     frames: Floats
+    looks: Floats
+    objective_error: Floats  # the weighted error and the weight if the scenario aims at those, else the plain ones
+    objective_weight: Floats
+    price: Floats  # of the looks
+
+    @property
+    def objective(self) -> float:
+        """What the scenario asks a policy to lower: the MSE, weighted if its reward is, plus the price of looks."""
+        return float(objective_of(self, np.sum))
+
+    @property
+    def episode_objective(self) -> Floats:
+        return objective_of(self, np.asarray)
 
     @property
     def mse(self) -> float:
@@ -50,10 +63,17 @@ class Sums(NamedTuple):
         return self.squared_error / np.maximum(self.live, 1)
 
 
+def objective_of(sums: Sums, add_up: Callable[[Floats], Any]) -> Floats:
+    """The objective of whichever episodes `add_up` adds up."""
+    weight = add_up(sums.objective_weight)
+    error = add_up(sums.objective_error) / np.where(weight > 0, weight, 1)
+    return np.asarray(error + add_up(sums.price) / add_up(sums.frames) if sums.price.any() else error)
+
+
 class Trace(NamedTuple):
     """What the figures need beyond the sums. Its size does not grow with the episodes or their length.
 
-    Lanes are the slots and then one more, for looks that went for no track.
+    Lanes are the slots and then one more, for looks that went for no track. A sensor that rests is in no lane.
     """
 
     frame: NDArray[np.int64]  # (points,) where each stretch of frames starts
@@ -68,15 +88,16 @@ class Trace(NamedTuple):
         raster = np.zeros((min(frames, _RASTER_FRAMES), slots + 1), np.uint8)
         return cls(starts, np.zeros(len(starts)), np.zeros(len(starts)), np.zeros(slots + 1, np.int64), raster)
 
-    def watch(self, scenes: Scenes, frame: int, scores: NDArray[Any]) -> None:
-        point, pursued = self.frame.searchsorted(frame, "right") - 1, scenes.pursued()
+    def watch(self, scenes: Scenes, frame: int, scores: NDArray[Any], *, first_batch: bool) -> None:
+        point, gazes = self.frame.searchsorted(frame, "right") - 1, scenes.gazes()
+        pursued, looking = gazes["pursued"], ~gazes["idle"] | (scenes.batch.spec.look_cost is None)
         self.squared_error[point] += scores["squared_error"].sum()
         self.live[point] += scores["live"].sum()
         if scores["scored"][0]:
-            np.add.at(self.looks, pursued, 1)  # NO_SLOT is -1, the last lane
-        if frame < len(self.raster) and not self.raster[frame].any():
+            np.add.at(self.looks, pursued[looking], 1)  # NO_SLOT is -1, the last lane
+        if first_batch and frame < len(self.raster):
             self.raster[frame, :-1] = scenes.measured()
-            self.raster[frame, pursued[0]] = ATTENDED
+            self.raster[frame, pursued[0, looking[0]]] = ATTENDED
 
 
 def score_episodes(
@@ -89,7 +110,7 @@ def score_episodes(
     threads: int | None = None,
     sample: bool = False,
 ) -> Sums:
-    """Run the first episode of each scene seeded `seed`, `seed + 1` and so on. `.mse` of the answer is the score.
+    """Run the first episode of each scene seeded `seed`, `seed + 1` and so on. The score is `.objective`.
 
     This is the call for tuning and for choosing checkpoints, so it defaults to the validation split.
     """
@@ -126,24 +147,29 @@ def batches(agent: Agent, seeds: range) -> Iterator[range]:
 def _run_batch(agent: Agent, scenes: Scenes, watch: Watcher | None) -> Floats:
     """(fields of Sums, scenes)."""
     act, frames = agent.actor(scenes), episode_length(agent.scenario, scenes.batch.split)
-    totals = np.zeros((len(Sums._fields), scenes.size))
+    spec, totals = agent.scenario.spec, np.zeros((len(Sums._fields), scenes.size))
     for start in range(0, frames, _BLOCK):
         block = FrameScore.zeros(min(_BLOCK, frames - start), scenes.size)
         for frame, scores in enumerate(block, start):
-            scenes.step(act(), scores)
+            for _ in spec.sensors:
+                scenes.step(act(), scores)
             if watch:
                 watch(scenes, frame, scores)
         scored = block[np.count_nonzero(~block["scored"][:, 0]) :]  # the warm-up comes first, in every scene alike
         if len(scored):
-            for total, terms in zip(totals, _terms(scored), strict=True):
+            for total, terms in zip(totals, _terms(scored, spec), strict=True):
                 total += np.cumsum(terms, axis=0)[-1]  # unlike `sum`, it adds in one order whatever the batch's size
     return totals
 
 
-def _terms(scores: NDArray[Any]) -> Sums:
+def _terms(scores: NDArray[Any], spec: Spec) -> Sums:
+    weighted_error = scores["weighted_mse"] * np.where(scores["live"] > 0, scores["weight"], 1.0)
     derived = {
-        "weighted_error": scores["weighted_mse"] * np.where(scores["live"] > 0, scores["weight"], 1.0),
+        "weighted_error": weighted_error,
         "nees": scores["nees"] * (scores["live"] - scores["missed"]),
         "frames": scores["scored"],
+        "objective_error": weighted_error if spec.weighted else scores["squared_error"],
+        "objective_weight": scores["weight" if spec.weighted else "live"],
+        "price": (spec.look_cost or 0.0) * scores["looks"],
     }
     return Sums(*(derived[name] if name in derived else scores[name] for name in Sums._fields))

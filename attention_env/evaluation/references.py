@@ -8,14 +8,18 @@ from typing import Any
 import numpy as np
 
 from attention_env.envs.capture import Capture
-from attention_env.glimpse import NO_SLOT, measurement_variance
+from attention_env.glimpse import NO_SLOT, covers, measurement_variance
 from attention_env.numerics.geometry import cell_centre, clip, squared
 from attention_env.numerics.jit import allocating_entry_kernel, kernel
 from attention_env.numerics.records import Array, Record, Rows
 from attention_env.scenario import Spec
-from attention_env.scenario.params import Params, make_params
+from attention_env.scenario.params import Params, SensorParams, make_params
 from attention_env.tracking.belief import Track
 from attention_env.world.state import Target
+
+_LOOKS_AT_A_FALSE_TRACK = 2  # about how many fruitless looks end one
+_DISCOVERY_FRAMES = 10.0  # about how long a target without a track would stay so
+_REST = -1
 
 
 class Reference(Enum):
@@ -30,20 +34,34 @@ class _Stake(Record):
     error: float  # px²
     variance: float  # px² per axis, as the filter has it
     merged: bool  # with another into one detection, which tells where neither is
+    weight: float  # of its error
 
 
 _STAKE = _Stake.dtype
 _model = lru_cache(maxsize=1)(make_params)
 
 
+def floor_actions(spec: Spec, scenes: int) -> Array:
+    """The floor sees all wherever it points, so it rests if it can, and pays for no looks."""
+    return _as_actions(spec, np.full(scenes, 0 if spec.look_cost is None else _REST), np.zeros((scenes, 2)))
+
+
 def greedy_actions(spec: Spec, now: Capture) -> Array:
     choices, points = np.zeros(len(now.frame), np.int64), np.zeros((len(now.frame), 2))
-    _choose_all(_model(spec), now.targets, now.tracks, now.gaze, choices, points)
-    return points if spec.action == "point" else choices
+    weights = now.targets["alive"] * (now.targets["relevance"] if spec.weighted else 1.0)
+    prices = np.full(len(choices), -math.inf) if spec.look_cost is None else spec.look_cost * weights.sum(axis=1)
+    _choose_all(_model(spec), now.targets, now.tracks, now.gaze, weights, prices, choices, points)
+    return _as_actions(spec, choices, points)
+
+
+def _as_actions(spec: Spec, choices: Array, points: Array) -> Array:
+    if spec.action != "point":
+        return np.where(choices == _REST, spec.discrete_actions - 1, choices)
+    return points if spec.look_cost is None else np.column_stack([points, np.where(choices == _REST, 1.0, -1.0)])
 
 
 @kernel
-def _weigh(params: Params, targets: Rows[Target], tracks: Rows[Track], stakes: Rows[_Stake], false: Array) -> None:
+def _pair(params: Params, targets: Rows[Target], tracks: Rows[Track], stakes: Rows[_Stake], false: Array) -> None:
     """Pair each target with its own track or, where there are no labels, the nearest that is still free."""
     for slot in range(len(tracks)):
         false[slot] = tracks[slot].alive
@@ -58,6 +76,16 @@ def _weigh(params: Params, targets: Rows[Target], tracks: Rows[Track], stakes: R
         if stake.slot != NO_SLOT:
             false[stake.slot] = False
         stake.merged = not params.labelled and _touches_another(targets, index)
+
+
+@kernel
+def _set_weights(priced: bool, weights: Array, tracks: Rows[Track], stakes: Rows[_Stake]) -> None:
+    """Against a price, a gain counts for as many frames as it will last: about as many as the error took to grow."""
+    for index in range(len(stakes)):
+        stake = stakes[index]
+        stake.weight = weights[index]
+        if priced:
+            stake.weight *= _DISCOVERY_FRAMES if stake.slot == NO_SLOT else max(tracks[stake.slot].since_seen, 1.0)
 
 
 @kernel
@@ -81,15 +109,18 @@ def _removed(params: Params, stake: _Stake, noise: float) -> float:
 
 
 @kernel
-def _worth(params: Params, targets: Rows[Target], stakes: Rows[_Stake], attended: int, x: float, y: float) -> float:
+def _worth(
+    params: Params, sensor: SensorParams, targets: Rows[Target], stakes: Rows[_Stake], attended: int, x: float, y: float
+) -> float:
     """Of a look at (x, y): a fovea measures all in reach, a spotlight the attended target or else the nearest."""
-    sensor, total, nearest = params.sensor, 0.0, math.inf
+    total, nearest = 0.0, math.inf
     for index in range(len(targets)):
         target, stake = targets[index], stakes[index]
         own = attended != NO_SLOT and stake.slot == attended
         apart = squared(target.x.position - x, target.y.position - y)
-        if target.visible and apart <= (sensor.attended_reach if own else sensor.reach) ** 2:
-            removed = _removed(params, stake, measurement_variance(sensor, math.sqrt(apart)))
+        in_reach = apart <= (sensor.attended_reach if own else sensor.reach) ** 2
+        if target.visible and in_reach and covers(sensor, target.x.position, target.y.position):
+            removed = stake.weight * _removed(params, stake, measurement_variance(sensor, math.sqrt(apart)))
             if sensor.fovea:
                 total += removed
             elif own and sensor.labelled:
@@ -100,26 +131,40 @@ def _worth(params: Params, targets: Rows[Target], stakes: Rows[_Stake], attended
 
 
 @allocating_entry_kernel
-def _choose_all(task_params: Any, targets: Any, tracks: Any, gazes: Any, choices: Array, points: Array) -> None:
+def _choose_all(
+    task_params: Any,
+    targets: Any,
+    tracks: Any,
+    gazes: Any,
+    weights: Array,
+    prices: Array,
+    choices: Array,
+    points: Array,
+) -> None:
+    """`prices` (scenes,) is the worth below which a sensor rests, or -inf if none can."""
     params, slots = task_params[0], tracks.shape[1]
     stakes, false = np.empty(targets.shape[1], _STAKE), np.empty(slots, np.bool_)
     first = 0 if params.points or params.target_actions else slots
     for scene in range(len(choices)):
-        _weigh(params, targets[scene], tracks[scene], stakes, false)
-        gaze, best = gazes[scene], -math.inf
+        gaze, best, priced = gazes[scene], prices[scene], prices[scene] >= 0.0
+        sensor, choices[scene] = gaze.sensor, _REST if priced else 0
+        _pair(params, targets[scene], tracks[scene], stakes, false)
+        _set_weights(priced, weights[scene], tracks[scene], stakes)
         for choice in range(first, slots + params.grid.rows * params.grid.columns * params.searches):
             if choice >= slots:
                 x, y = cell_centre(params.grid, choice - slots)
-            elif tracks[scene, choice].alive:
+            elif tracks[scene, choice].alive and not tracks[scene, choice].claimed:
                 x, y = tracks[scene, choice].x.position, tracks[scene, choice].y.position
             else:
                 continue
             if params.points:
                 x, y = clip(x, 0.0, params.width), clip(y, 0.0, params.height)
-            worth = _worth(params, targets[scene], stakes, choice if choice < slots else NO_SLOT, x, y)
-            if choice < slots and false[choice]:  # so many fruitless looks end a false track
-                worth += 0.5 * params.cutoff**2 / params.filter.drop_after_misses
-            worth /= max(math.sqrt(squared(x - gaze.x, y - gaze.y)) / params.sensor.gaze_speed, 1.0)
+            false_in_view = choice < slots and false[choice] and covers(sensor, x, y)
+            x, y = clip(x, sensor.area.left, sensor.area.right), clip(y, sensor.area.top, sensor.area.bottom)
+            worth = _worth(params, sensor, targets[scene], stakes, choice if choice < slots else NO_SLOT, x, y)
+            if false_in_view:
+                worth += 0.5 * params.cutoff**2 / _LOOKS_AT_A_FALSE_TRACK
+            worth /= max(math.sqrt(squared(x - gaze.x, y - gaze.y)) / sensor.gaze_speed, 1.0)
             if worth > best:
                 best, choices[scene] = worth, choice - first
                 points[scene, 0], points[scene, 1] = 2.0 * x / params.width - 1.0, 2.0 * y / params.height - 1.0

@@ -15,7 +15,13 @@ if TYPE_CHECKING:
     from rich.console import Console
 
 _TEXT_WIDTH = 200  # characters, so that no table is folded
-_EXTRAS = {"weighted_mse": "weighted", "missed": "missed", "false_tracks": "false", "switches": "switches"}
+_EXTRAS = {
+    "weighted_mse": "weighted",
+    "looks": "looks",
+    "missed": "missed",
+    "false_tracks": "false",
+    "switches": "switches",
+}
 _MAIN = ["#", "policy", "MSE", "95% interval", "ratio", "95% interval"]
 
 
@@ -40,19 +46,27 @@ def number(value: float | None) -> str:
 
 def scenario_table(results: Scoreboard, scenario: str) -> Table:
     rows, info = results.ranking(scenario), results.scenarios[scenario]
-    extras = [field for field in _EXTRAS if any(row[field] is not None for row in rows)]
-    headings = [*_MAIN, *(_EXTRAS[field] for field in extras)]
+    extras = {field: heading for field, heading in _EXTRAS.items() if any(row[field] is not None for row in rows)}
+    headings = list(_MAIN)
+    if info.objective != "MSE":
+        headings[2], extras = "objective", {"mse": "MSE"} | extras
+    if info.ranked_by_weight and info.look_cost is None:
+        headings[2] = extras.pop("weighted_mse")
+    headings += extras.values()
     cells = [
-        [*lead, number(row.mse), _span(row.ci_low, row.ci_high), *_ratio(row), *(number(row[f]) for f in extras)]
+        [*lead, number(row.objective), _span(row.objective_low, row.objective_high), *_ratio(row)]
+        + [number(row[field]) for field in extras]
         for lead, row in zip(_ranks_and_names(rows), rows, strict=True)
     ]
-    settings = [results.runs[scenario, row.policy].settings for row in rows]
+    settings = [results.run_of(row).settings for row in rows]
     if any(settings):
         headings.append("settings")
         for line, own in zip(cells, settings, strict=True):
             line.append(own.origin if own else "")
-    name, baseline = results.baselines[scenario]
-    ratio_note = f"Ratio to {name} ({number(baseline.sums.mse)}), the best baseline here."
+    name, baseline = results.baseline_name(scenario), results.baselines[scenario][1]
+    ratio_note = f"Ratio to {name} ({number(baseline.sums.objective)}), the best baseline here."
+    if info.objective != "MSE":
+        ratio_note = f"Ranked by {info.objective}. {ratio_note}"
     if baseline.settings:
         ratio_note += " It ran tuned." if baseline.tuned else " It ran with defaults."
     notes = [ratio_note, *recording_notes(info)]
@@ -74,12 +88,27 @@ def recording_notes(info: ScenarioInfo) -> list[str]:
 
 
 def summary_table(results: Scoreboard) -> Table | None:
+    if len(results.filters) > 1 and results.summary:
+        return _policies_by_filters(results)
     if len(results.baselines) < 2 or not results.summary:
         return None
     leads = _ranks_and_names(results.summary)
     cells = [[*lead, *_ratio(each)] for lead, each in zip(leads, results.summary, strict=True)]
     subtitle = "Geometric mean of the ratios to each scenario's best baseline"
     return Table("All scenarios", subtitle, [*_MAIN[:2], *_MAIN[4:]], cells, [])
+
+
+def _policies_by_filters(results: Scoreboard) -> Table:
+    """Policies are ranked by their best filter."""
+    summaries = {(each.policy, each.filter): each for each in results.summary}
+    bests = [next(each for each in results.summary if each.policy == name) for name in {p: 0 for p, _ in summaries}]
+    cells = []
+    for (rank, _), best in zip(_ranks_and_names(bests), bests, strict=True):
+        own = [summaries.get((best.policy, name)) for name in results.filters]
+        cells.append([rank, printable(best.policy), *(c for each in own for c in (_ratio(each) if each else "––"))])
+    headings = [*_MAIN[:2], *(heading for name in results.filters for heading in (printable(name), _MAIN[3]))]
+    ratios = "Geometric mean of the ratios" if len(results.baselines) > 1 else "Ratios"
+    return Table("Policies by filters", f"{ratios} to the best baseline with the Kalman filter", headings, cells, [])
 
 
 def all_tables(results: Scoreboard) -> list[Table]:
@@ -91,6 +120,10 @@ def footnotes(results: Scoreboard) -> list[str]:
     first, last = results.seed, results.seed + results.episodes - 1
     episodes = f"{results.episodes:,} episodes (seeds {first} to {last}" if last > first else f"1 episode (seed {first}"
     notes = [f"MSE is in px², lower is better. {episodes}, split '{results.split}')."]
+    if any(info.look_cost is not None for info in results.scenarios.values()):
+        notes.append("Looks are per frame.")
+    if results.tune:
+        notes.append("Rules were tuned on other episodes, of the validation split.")
     if results.sample:
         notes.append("Policies sampled their actions.")
     if not all(info.labelled for info in results.scenarios.values()):
@@ -182,9 +215,9 @@ def _print_columns(table: Table, columns: list[int], console: "Console") -> None
 
 def _ranks_and_names(rows: Sequence[Row | Summary]) -> list[list[str]]:
     """Exact ties share a rank."""
-    scores = [row.mse if isinstance(row, Row) else row.ratio for row in rows]
+    scores = [row.objective if isinstance(row, Row) else row.ratio for row in rows]
     return [
-        ["*" if row.reference else str(scores.index(score) + 1), printable(row.policy)]
+        ["*" if row.reference else str(scores.index(score) + 1), printable(row.entrant)]
         for row, score in zip(rows, scores, strict=True)
     ]
 

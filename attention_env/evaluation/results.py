@@ -5,7 +5,7 @@ import io
 import json
 import os
 from contextlib import ExitStack
-from dataclasses import asdict, astuple, fields
+from dataclasses import asdict, astuple, fields, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -13,7 +13,7 @@ from attention_env.common.archives import FORMAT, read_archive, write_archive
 from attention_env.common.errors import InputError
 from attention_env.common.output import claiming, expanded, refuse_existing, replacing
 from attention_env.evaluation import report
-from attention_env.evaluation.scoreboard import PLAIN_FIELDS, ScenarioInfo, Scoreboard, TrialResult
+from attention_env.evaluation.scoreboard import PLAIN_FIELDS, TUNED, ScenarioInfo, Scoreboard, TrialResult
 from attention_env.evaluation.statistics import Row
 
 if TYPE_CHECKING:
@@ -21,6 +21,8 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 JSON, CSV, SUMS, REPORT, FIGURES = "results.json", "results.csv", "episodes.npz", "report.html", "figures"
+_TUNED_HEADING = "# The `tuned` tables are written by `attention-env compare --tune`.\n"
+_OPTIONAL_FACTS = {"sample": False, "specs": {}, "tune": False, "filters": {}, "policy_files": {}}
 
 
 class Results(Scoreboard):
@@ -32,28 +34,32 @@ class Results(Scoreboard):
         return pd.DataFrame([asdict(row) for row in self.rows], columns=list(Row.__annotations__))
 
     def figure(self, name: str = "ranking") -> "Figure":
-        """One of: ranking, ratios, improvement, over-time, spread, consistency, occlusion, attention."""
+        """One of: ranking, ratios, improvement, looks, over-time, spread, consistency, occlusion, attention."""
         from attention_env.evaluation.figures import draw
 
         if (figure := draw(self, name)) is None:
-            raise InputError(f"These results hold nothing for '{name}': no target was hidden, or no traces were kept.")
+            raise InputError(
+                f"These results hold nothing for '{name}': it needs hidden targets, priced looks or traces."
+            )
         return figure
 
     def save(self, folder: str | os.PathLike[str], *, overwrite: bool = False) -> None:
         """Write what `compare --out` does."""
         path = expanded(folder)
         with claiming(path):
-            refuse_outputs(path, overwrite=overwrite)
-            write_results(self, path)
+            refuse_outputs(path, tune=self.tune, overwrite=overwrite)
+            write_results(replace(self, folder=path), path)
 
     @classmethod
     def load(cls, folder: str | os.PathLike[str]) -> Self:
         path = expanded(folder)
-        arrays = read_archive((path.parent if path.is_file() else path) / SUMS, "comparison")
+        path = path.parent if path.is_file() else path
+        arrays = read_archive(path / SUMS, "comparison")
         try:
-            facts = {"sample": False, "specs": {}} | json.loads(str(arrays["facts"]))  # these two are optional
+            facts = _OPTIONAL_FACTS | json.loads(str(arrays["facts"]))
             return cls(
                 **{key: facts[key] for key in PLAIN_FIELDS},
+                folder=path,
                 scenarios={name: ScenarioInfo(**info) for name, info in facts["scenarios"].items()},
                 runs={
                     (scenario, policy): TrialResult.from_arrays(arrays, f"run{number}.")
@@ -83,18 +89,24 @@ def is_unfinished(folder: Path, trials: set[tuple[str, str]], conditions: dict[s
     return bool(old.failures) and same_conditions and trials >= set(old.runs)
 
 
-def refuse_outputs(folder: Path, *, overwrite: bool) -> None:
+def refuse_outputs(folder: Path, *, tune: bool, overwrite: bool) -> None:
     files = [folder / name for name in (JSON, CSV, SUMS, REPORT)]
+    if tune:
+        files += (folder / TUNED).glob("*.toml")
     refuse_existing(*files, *(folder / FIGURES).glob("*.svg"), overwrite=overwrite)
 
 
 def write_results(results: Scoreboard, folder: Path) -> None:
     """No file takes its place until all are written, so a full disk cannot mix two runs' results."""
+    import tomli_w
+
     from attention_env.evaluation import figures  # Matplotlib is slow to import
 
     drawn = figures.draw_all(results)
     texts = {f"{FIGURES}/{name}.svg": svg for name, svg in drawn.items()}
     texts |= {REPORT: report.report_page(results, drawn), JSON: results.to_json() + "\n", CSV: _csv(results)}
+    for name, keys in results.policy_files.items():
+        texts[f"{TUNED}/{Path(name).name}"] = _TUNED_HEADING + tomli_w.dumps(keys)
     with ExitStack() as stack:
         for name, text in texts.items():
             stack.enter_context(replacing(folder / name)).write_bytes(text.encode(errors="backslashreplace"))

@@ -1,9 +1,9 @@
-"""Every frame of some episodes, for offline learning and analysis."""
+"""Every step of some episodes, for offline learning and analysis."""
 
 import json
 import os
 from collections.abc import Iterator
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -25,9 +25,12 @@ LARGEST = 8_000_000_000  # bytes
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Rollout:
-    """Arrays start with the axes (episodes, frames). Positions are in px, and 0 where there is no target or track."""
+    """Arrays start with the axes (episodes, steps). Positions are in px, and 0 where there is no target or track.
 
-    observations: dict[str, NDArray[Any]]  # one frame more: action t answers observation t and leads to t + 1
+    A frame has one step for each sensor. Only its last has a reward and an error, or counts as scored.
+    """
+
+    observations: dict[str, NDArray[Any]]  # one step more: action t answers observation t and leads to t + 1
     actions: NDArray[Any]
     rewards: NDArray[Any]
     mse: NDArray[Any]
@@ -35,21 +38,35 @@ class Rollout:
     truth: NDArray[Any]  # (..., targets, 2)
     alive: NDArray[Any]  # (..., targets)
     visible: NDArray[Any]  # (..., targets)
-    estimates: NDArray[Any]  # (..., slots, 2), after the frame's look
+    estimates: NDArray[Any]  # (..., slots, 2), after the step's look
     tracked: NDArray[Any]  # (..., slots)
     measured: NDArray[Any]  # (..., slots)
-    gaze: NDArray[Any]  # (..., 2)
+    gaze: NDArray[Any]  # (..., 2), of the step's sensor
     about: dict[str, Any]  # the scenario, the policy, the first seed, the split and the versions
+    # A file of version 0.1.0 has none of these.
+    looks: NDArray[Any] | None = None  # spent in the frame, at its last step
+    detections: NDArray[Any] | None = None  # (..., most detections, 3): x, y and variance
+    detected: NDArray[Any] | None = None  # (..., most detections): which of those rows are in use
 
     @property
     def spec(self) -> Spec:
         """What `attention_env.decode` needs to read the observations."""
         return Spec(**self.about["spec"])
 
+    @property
+    def frame(self) -> NDArray[Any]:
+        """(steps,) the frame that each step belongs to."""
+        return np.arange(self.mse.shape[1]) // len(self.spec.sensors)
+
+    @property
+    def sensor(self) -> NDArray[Any]:
+        """(steps,) the sensor that each step aims, as its place in `spec.sensors`."""
+        return np.arange(self.mse.shape[1]) % len(self.spec.sensors)
+
     def save(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
         refuse_existing(expanded(path), overwrite=overwrite)
         arrays = {f"observations.{key}": array for key, array in self.observations.items()}
-        arrays |= self._per_frame()
+        arrays |= self._per_step()
         write_archive(expanded(path), "rollout", {**arrays, "about": json.dumps(self.about)}, overwrite=overwrite)
 
     @classmethod
@@ -62,11 +79,11 @@ class Rollout:
         observations = {name.partition(".")[2]: array for name, array in arrays.items() if "." in name}
         return cls(observations, **{name: array for name, array in arrays.items() if "." not in name}, about=about)
 
-    def _per_frame(self) -> dict[str, NDArray[Any]]:
-        return {field.name: getattr(self, field.name) for field in fields(self)[1:-1]}
+    def _per_step(self) -> dict[str, NDArray[Any]]:
+        return {name: value for name, value in vars(self).items() if isinstance(value, np.ndarray)}
 
     def __repr__(self) -> str:
-        return "<rollout of {policy} on {scenario}: {} episodes of {} frames>".format(*self.mse.shape, **self.about)
+        return "<rollout of {policy} on {scenario}: {} episodes of {} steps>".format(*self.mse.shape, **self.about)
 
 
 def rollout(
@@ -92,14 +109,14 @@ def rollout(
     agent = load_agent(policy, task, sample=sample)
     if agent.is_wrapped:
         raise InputError("A rollout holds the environment's own observations. Apply wrappers inside the policy.")
-    frames, arrays = episode_length(task, split), dict[str, NDArray[Any]]()
+    steps, arrays = episode_length(task, split) * len(task.spec.sensors), dict[str, NDArray[Any]]()
     for part in batches(agent, seeds):
         rows = slice(part.start - seeds.start, part.stop - seeds.start)
-        for frame, values in _frames(agent, part, split, frames):
+        for step, values in _steps(agent, part, split, steps):
             if not values.keys() <= arrays.keys():
-                arrays |= _allocate(values, len(seeds), frames)
+                arrays |= _allocate(values, len(seeds), steps)
             for key, value in values.items():
-                arrays[key][rows, frame] = value
+                arrays[key][rows, step] = value
     about = {"scenario": task.name, "policy": name, "seed": seeds.start, "split": split, "sample": sample}
     versions = {"version": __version__, "layout": LAYOUT_VERSION}
     recorded = Rollout._gather(arrays, about | versions | {"spec": jsonable(task.spec.model_dump())})
@@ -108,27 +125,27 @@ def rollout(
     return recorded
 
 
-def _frames(agent: Agent, seeds: range, split: Split, frames: int) -> Iterator[tuple[int, dict[str, Any]]]:
+def _steps(agent: Agent, seeds: range, split: Split, steps: int) -> Iterator[tuple[int, dict[str, Any]]]:
     scenes, scores = agent.begin(seeds, split), FrameScore.zeros(len(seeds))
     scenes.batch.watched, act = True, agent.actor(scenes)
-    for frame in range(frames + 1):
-        yield frame, {f"observations.{key}": value for key, value in scenes.observation.items()}
-        if frame < frames:
+    for step in range(steps + 1):
+        yield step, {f"observations.{key}": value for key, value in scenes.observation.items()}
+        if step < steps:
             scenes.step(actions := act(), scores)
             assert scenes.batch.capture
             truth = scenes.batch.capture.truth()
             truth["estimates"] = truth.pop("estimate")
             actions = np.asarray(actions, np.float64 if scenes.batch.spec.action == "point" else np.int64)
-            outcome = {"rewards": scores["reward"], "mse": scores["mse"], "scored": scores["scored"]}
-            yield frame, {"actions": actions} | outcome | truth
+            outcome = {"rewards": scores["reward"]} | {name: scores[name] for name in ("mse", "scored", "looks")}
+            yield step, {"actions": actions} | outcome | truth
 
 
-def _allocate(values: dict[str, Any], episodes: int, frames: int) -> dict[str, NDArray[Any]]:
-    if (size := episodes * frames * sum(value[0].nbytes for value in values.values())) > LARGEST:
+def _allocate(values: dict[str, Any], episodes: int, steps: int) -> dict[str, NDArray[Any]]:
+    if (size := episodes * steps * sum(value[0].nbytes for value in values.values())) > LARGEST:
         raise InputError(
             f"This rollout would take {size / 1e9:,.0f} GB; the limit is {LARGEST / 1e9:.0f}. "
             "Make several, with fewer episodes and different seeds."
         )
     return {
-        key: np.empty((episodes, frames + ("." in key), *value.shape[1:]), value.dtype) for key, value in values.items()
+        key: np.empty((episodes, steps + ("." in key), *value.shape[1:]), value.dtype) for key, value in values.items()
     }

@@ -1,16 +1,22 @@
 """From episodes' totals to the figures of merit, with paired bootstrap intervals."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from attention_env.evaluation.episodes import Floats, Sums
+from attention_env.evaluation.episodes import Floats, Sums, objective_of
 
 RESAMPLES = 2000
 _MOST_PICKS = 1_000_000  # held at once
+
+
+def entrant_name(policy: str, filter: str | None) -> str:
+    """An entrant is a policy with one of the filters that are compared, or the policy alone if none are."""
+    return policy if filter is None else f"{policy} + {filter}"
 
 
 @dataclass(frozen=True)
@@ -44,6 +50,16 @@ class Row:
     tuned: bool | None  # None for what is no hand-written rule
     baseline_tuned: bool | None
     sample: bool
+    filter: str | None  # None unless filters are compared
+    objective: float  # what rows are ranked by, and ratios are of
+    objective_low: float | None
+    objective_high: float | None
+    baseline_objective: float
+    looks: float | None
+
+    @property
+    def entrant(self) -> str:
+        return entrant_name(self.policy, self.filter)
 
     def __getitem__(self, field: str) -> Any:
         return vars(self)[field]
@@ -58,30 +74,43 @@ class Summary:
     ratio_low: float | None
     ratio_high: float | None
     reference: bool
+    filter: str | None
+
+    @property
+    def entrant(self) -> str:
+        return entrant_name(self.policy, self.filter)
 
 
-def bootstrap_means(totals: Sequence[Floats], counts: Sequence[Floats]) -> Floats:
-    """(runs, RESAMPLES) of sum(total) / sum(count) over resampled episodes; NaN if there is only one episode.
+def _resamples(episodes: int) -> Iterator[tuple[slice, Any]]:
+    """Some of the resamples at a time: their places, and the episodes that each picks. One episode has none.
 
     The picks depend on the number of episodes alone, so any two runs are paired. They are those of
     `scipy.stats.bootstrap`, whose import alone would make a short comparison take 40% longer.
     """
-    episodes, generator = len(counts[0]), np.random.default_rng(0)
+    generator, step = np.random.default_rng(0), max(_MOST_PICKS // episodes, 1)
+    for start in range(0, RESAMPLES if episodes > 1 else 0, step):
+        yield slice(start, start + step), generator.integers(episodes, size=(min(step, RESAMPLES - start), episodes))
+
+
+def _add_picks(picks: Any, totals: Floats) -> Floats:
+    return np.asarray(totals.take(picks).sum(axis=1))
+
+
+def bootstrap_means(totals: Sequence[Floats], counts: Sequence[Floats]) -> Floats:
+    """(runs, RESAMPLES) of sum(total) / sum(count) over resampled episodes; NaN if there is only one episode."""
     draws = np.full((len(counts), RESAMPLES), np.nan)
-    if episodes == 1:
-        return draws
-    step = max(_MOST_PICKS // episodes, 1)
-    for start in range(0, RESAMPLES, step):
-        picks = generator.integers(episodes, size=(min(step, RESAMPLES - start), episodes))
+    for places, picks in _resamples(len(counts[0])):
         for row, total, count in zip(draws, totals, counts, strict=True):
-            row[start : start + step] = total.take(picks).sum(axis=1) / np.maximum(count.take(picks).sum(axis=1), 1)
+            row[places] = _add_picks(picks, total) / np.maximum(_add_picks(picks, count), 1)
     return draws
 
 
 def ratio_draws(runs: list[Sums], baseline: Sums) -> tuple[Floats, Floats]:
-    """(runs, resamples) each: the MSE, and its ratio to the baseline's on the same episodes."""
-    every = [*runs, baseline]
-    draws = bootstrap_means([sums.squared_error for sums in every], [sums.live for sums in every])
+    """(runs, RESAMPLES) each: the objective, and its ratio to the baseline's on the same episodes."""
+    draws = np.full((len(runs) + 1, RESAMPLES), np.nan)
+    for places, picks in _resamples(len(baseline.live)):
+        for row, sums in zip(draws, [*runs, baseline], strict=True):
+            row[places] = objective_of(sums, partial(_add_picks, picks))
     with np.errstate(divide="ignore", invalid="ignore"):
         return draws[:-1], draws[:-1] / draws[-1]
 
@@ -99,8 +128,8 @@ def quotient(above: Any, below: Any) -> float | None:
 
 
 def improvement(run: Sums, baseline: Sums) -> float:
-    """The share of episodes in which `run` has the lower error. A tie counts as half."""
-    return float(np.mean(np.sign(baseline.squared_error - run.squared_error)) / 2 + 0.5)
+    """The share of episodes in which `run` has the lower objective. A tie counts as half."""
+    return float(np.mean(np.sign(baseline.episode_objective - run.episode_objective)) / 2 + 0.5)
 
 
 def summarise(rows: list[Row], draws: list[Floats]) -> Summary:
@@ -108,4 +137,4 @@ def summarise(rows: list[Row], draws: list[Floats]) -> Summary:
     with np.errstate(divide="ignore", invalid="ignore"):
         mean = np.exp(np.log([row["ratio"] for row in rows]).mean())
         low, high = interval(np.exp(np.log(draws).mean(axis=0)))
-    return Summary(rows[0].policy, float(mean), low, high, rows[0].reference)
+    return Summary(rows[0].policy, float(mean), low, high, rows[0].reference, rows[0].filter)

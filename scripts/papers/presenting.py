@@ -16,7 +16,7 @@ from PIL import Image
 
 from attention_env import InputError
 from attention_env.common.output import refuse_existing, replacing
-from attention_env.evaluation.figures import GREY, STYLE
+from attention_env.evaluation.panels import GREY, STYLE
 
 BLUE, ORANGE, GREEN, RED, PINK = "#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7"  # Okabe and Ito
 _STYLE = STYLE | {"axes.titlesize": 8.5, "xtick.color": GREY, "ytick.color": GREY, "lines.linewidth": 1.1}

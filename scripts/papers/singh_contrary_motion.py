@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from presenting import BLUE, ORANGE, add_legend, options, present, print_table, sheet
 
 from attention_env import film, load_scenario, vision
-from attention_env.evaluation.figures import GREY
+from attention_env.evaluation.panels import GREY
 from attention_env.numerics.records import Array
 from attention_env.scenario import Split
 from attention_env.world.painting import Shot

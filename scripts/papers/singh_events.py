@@ -13,7 +13,7 @@ from attention_env import Scenario, film, load_policy, load_scenario, vision
 from attention_env.envs.batch import Batch
 from attention_env.envs.scoring import FrameScore
 from attention_env.evaluation.agents import Scenes
-from attention_env.evaluation.figures import FAINT, GREY, INK
+from attention_env.evaluation.panels import FAINT, GREY, INK
 from attention_env.numerics.records import Array
 from attention_env.observer.observation import Observation
 from attention_env.scenario import Split

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from presenting import BLUE, GREEN, ORANGE, PINK, RED, add_legend, options, present, print_table, sheet
 from saliency_clips import PAINTED_RED, RECALLS, SCENES, Footage, Model, curves, painted, recorded
 
-from attention_env.evaluation.figures import INK, label
+from attention_env.evaluation.panels import INK, label
 from attention_env.numerics.records import Array
 
 PYRAMIDAL, FLAT = "pyramidal", "non-pyramidal"

@@ -10,7 +10,7 @@ from matplotlib.patches import Ellipse
 from presenting import BLUE, GREEN, ORANGE, RED, add_legend, sheet
 from tracking_runs import Run
 
-from attention_env.evaluation.figures import INK
+from attention_env.evaluation.panels import INK
 
 View = Callable[[Axes, Run], None]
 _COLOURS = (RED, GREEN, BLUE, ORANGE)

@@ -52,7 +52,7 @@ def test_the_page_is_self_contained_and_names_stay_text(saved):
         assert ODD[0] not in html
         assert "&lt;img src=x" in html
     figures = [base64.b64decode(each) for each in re.findall(r"svg\+xml;base64,([^\"]*)", page)]
-    assert len(figures) == len(FIGURES) == len(list((folder / "figures").glob("*.svg")))
+    assert len(figures) == len(FIGURES.keys() - {"looks"}) == len(list((folder / "figures").glob("*.svg")))
     for svg in figures:
         words = "".join(ElementTree.fromstring(svg).itertext())
         assert all(name in words for name in [*ODD[:3], "<b>$x$"])

@@ -12,7 +12,7 @@ import pytest
 from support import ENVIRONMENT
 
 from attention_env import InputError, Results, compare, load_policy, load_scenario
-from attention_env.evaluation import IncompleteError, comparison
+from attention_env.evaluation import IncompleteError, comparison, trials
 from attention_env.evaluation.sweep import Failure, sweep
 from attention_env.policies import BASELINES
 
@@ -76,7 +76,7 @@ def fresh_trials(home, monkeypatch):
     """Compares into one folder, and says how many trials had to be run."""
     counts = []
     monkeypatch.setattr(comparison, "write_results", lambda results, folder: None)
-    monkeypatch.setattr(comparison, "sweep", lambda tasks, **how: counts.append(len(tasks)) or sweep(tasks, **how))
+    monkeypatch.setattr(trials, "sweep", lambda tasks, **how: counts.append(len(tasks)) or sweep(tasks, **how))
 
     def run(**options):
         forget_modules()
@@ -110,7 +110,7 @@ def test_a_trial_is_run_again_after_any_change(fresh_trials, monkeypatch):
         assert fresh_trials()[0] == stale, file
     for options in ({"seed": 1}, {"episodes": 2}, {"split": "train"}, {"sensor": {"noise": 1}}, {"sample": True}):
         assert fresh_trials(**options)[0] == 10
-    monkeypatch.setattr(comparison, "package_digest", lambda: "edited")
+    monkeypatch.setattr(trials, "package_digest", lambda: "edited")
     assert fresh_trials()[0] == 10
 
 
