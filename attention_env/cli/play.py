@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from cyclopts import Parameter
 
-Layer = Literal["truth", "trails", "panel", "saliency", "foveated"]
+Layer = Literal["truth", "trails", "panel", "components", "saliency", "foveated"]
 
 
 def command(
@@ -13,6 +13,7 @@ def command(
     /,
     *,
     policies: Annotated[list[str] | None, Parameter(name="--policy")] = None,
+    filters: Annotated[list[str] | None, Parameter(name="--filter")] = None,
     seed: int = 0,
     split: Literal["train", "validation", "test", "all"] = "test",
     action: Literal["target", "region", "both", "point"] | None = None,
@@ -36,6 +37,8 @@ def command(
         A bundled name, a scenario file or a file of recorded trajectories.
     policies
         A name, a policy file, module:name, or human to play with the mouse. Up to four; max-uncertainty by default.
+    filters
+        kalman, mixture or file.py:Name, if not the scenario's own. Repeat it to show each policy under each filter.
     seed
         The episode, as compare numbers them.
     split
@@ -77,6 +80,7 @@ def command(
     games = play(
         scenario,
         policies or "max-uncertainty",
+        filters=filters,
         seed=seed,
         split=split,
         columns=columns,

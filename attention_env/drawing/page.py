@@ -8,15 +8,17 @@ import numpy as np
 from attention_env.drawing import theme
 from attention_env.drawing.canvas import Box, Canvas
 from attention_env.drawing.panel import format_number, paint_panel
-from attention_env.drawing.scene import ScenePainter, paint_legend
-from attention_env.drawing.snapshot import Card, Page, Pane
+from attention_env.drawing.scene import ScenePainter
+from attention_env.drawing.snapshot import Card, Page, Pane, Snapshot
+from attention_env.drawing.symbols import LEGEND_LINE, legend_lines, paint_legend
 
 _LINE, _PADDING = 25, 28  # of a card, in points
 _CARD_DIMMING = 0.55  # of the page behind a card
 _CARD_ROOM = (960, 600)  # a card is scaled for a page of this size, however many panes are beneath it
 
 # Lengths are in points.
-MARGIN, HEADER, FOOTER, TITLE = 20, 54, 44, 30
+MARGIN, HEADER, TITLE, _SUBTITLE = 20, 54, 30, 18
+_LEGEND_MARGIN = 11
 _NARROWEST = 1000  # the legend needs this much
 _PANEL_WIDTH, _PANEL_HEIGHT, _PANEL_GAP = 400, 250, 14
 _ALONE = (760, 560)  # the most room that a scene takes unless the page is stretched
@@ -35,7 +37,7 @@ def draw(canvas: Canvas, page: Page) -> None:
         ScenePainter(canvas, layout.scene, pane.recent, page).paint()
         if layout.panel:
             paint_panel(canvas, layout.panel, pane.recent, page)
-    paint_legend(canvas, Box(0, canvas.height - FOOTER + 10, canvas.width, FOOTER - 20), page)
+    paint_legend(canvas, canvas.height - _LEGEND_MARGIN, legend_lines(page))
     if page.card:
         _card(canvas, page.card)
 
@@ -66,14 +68,30 @@ def _header(canvas: Canvas, page: Page) -> None:
 
 
 def _title(canvas: Canvas, box: Box, pane: Pane, scored: bool) -> None:
-    y, right, mse = box.top + box.height / 2 - 1, box.right, pane.recent[-1].running_mse
-    if scored and math.isnan(mse):
-        canvas.text("warming up", right, y + 1, theme.MUTED, 12, "midright")
+    """The pane's name and its score. Beneath are its subtitle, and what the score is made of."""
+    now, y, right = pane.recent[-1], box.top + TITLE / 2 - 1, box.right
+    if scored and math.isnan(now.running.objective):
+        right -= canvas.text("warming up", right, y + 1, theme.MUTED, 12, "midright")
     elif scored:
         right -= canvas.text(" px²", right, y + 1, theme.MUTED, 12, "midright")
-        right -= canvas.text(format_number(mse), right, y, theme.INK, 16, "midright", bold=True)
-        canvas.text("MSE ", right, y + 1, theme.MUTED, 12, "midright")
-    canvas.text(canvas.shortened(pane.title, box.width - 135, 16, True), box.left, y, size=16, bold=True)
+        right -= canvas.text(format_number(now.running.objective), right, y, theme.INK, 16, "midright", bold=True)
+        right -= canvas.text(f"{now.info.objective} ", right, y + 1, theme.MUTED, 12, "midright")
+    canvas.text(canvas.shortened(pane.title, right - box.left - 12, 16, True), box.left, y, size=16, bold=True)
+    if box.height > TITLE:
+        y += _SUBTITLE + 2
+        room = box.width - canvas.text(_score_parts(now, scored), box.right, y, theme.MUTED, 12, "midright") - 12
+        canvas.text(canvas.shortened(pane.subtitle, room, 13), box.left, y, size=13)
+
+
+def _score_parts(now: Snapshot, scored: bool) -> str:
+    info, running, parts = now.info, now.running, []
+    if math.isnan(running.looks):
+        return ""
+    if scored and info.objective != "MSE":
+        parts.append(f"MSE {format_number(running.mse)}")
+    if info.look_cost is not None:
+        parts.append(f"{format_number(running.looks)} looks a frame at {info.look_cost:g}")
+    return " · ".join(parts)
 
 
 def _card(canvas: Canvas, card: Card) -> None:
@@ -118,7 +136,8 @@ def natural_size(page: Page) -> tuple[int, int]:
         column = max((_NARROWEST + _WIDER_BY * (count - 2) - (count + 1) * MARGIN) / count, _NARROWEST_COLUMN)
         width = count * (column + MARGIN) - MARGIN
         height = _fitted(page, column, column)[1] + (_PANEL_HEIGHT + _PANEL_GAP if panel else 0)
-    return 2 * round(max(width + 2 * MARGIN, _NARROWEST) / 2), 2 * round((HEADER + TITLE + height + FOOTER) / 2)
+    height += HEADER + _title_height(page) + _footer_height(page)
+    return 2 * round(max(width + 2 * MARGIN, _NARROWEST) / 2), 2 * round(height / 2)
 
 
 def lay_out(page: Page, width: float, height: float) -> list[PaneLayout]:
@@ -127,21 +146,32 @@ def lay_out(page: Page, width: float, height: float) -> list[PaneLayout]:
     beside, beneath = panel and count == 1, panel and count > 1
     side = _PANEL_WIDTH + MARGIN if beside else 0
     foot = _PANEL_HEIGHT + _PANEL_GAP if beneath else 0
-    room_x, room_y = (width - (count + 1) * MARGIN) / count - side, height - HEADER - TITLE - FOOTER - foot
+    title = _title_height(page)
+    room_x = (width - (count + 1) * MARGIN) / count - side
+    room_y = height - HEADER - title - _footer_height(page) - foot
     scene_width, scene_height = _fitted(page, room_x, room_y)
     column = max(scene_width, _NARROWEST_COLUMN) if beneath else scene_width
     tallest = max(scene_height, _SIDE_PANEL_HEIGHT) if beside else scene_height
-    top = HEADER + TITLE + (room_y - tallest) / 2
+    top = HEADER + title + (room_y - tallest) / 2
 
     def place(left: float) -> PaneLayout:
         scene = Box(left + (column - scene_width) / 2, top, scene_width, scene_height)
         panel = Box(left, scene.bottom + _PANEL_GAP, column, _PANEL_HEIGHT) if beneath else None
         if beside:
             panel = Box(scene.right + MARGIN, top, _PANEL_WIDTH, tallest)
-        return PaneLayout(Box(left, top - TITLE, max(column, _NARROWEST_COLUMN), TITLE), scene, panel)
+        return PaneLayout(Box(left, top - title, max(column, _NARROWEST_COLUMN), title), scene, panel)
 
     first = (width - count * (column + side + MARGIN) + MARGIN) / 2
     return [place(first + index * (column + MARGIN)) for index in range(count)]
+
+
+def _title_height(page: Page) -> float:
+    two_lines = page.panes[0].subtitle or page.panes[0].recent[-1].info.objective != "MSE"
+    return TITLE + _SUBTITLE if two_lines else TITLE
+
+
+def _footer_height(page: Page) -> float:
+    return LEGEND_LINE * len(legend_lines(page)) + 2 * _LEGEND_MARGIN
 
 
 def _fitted(page: Page, width: float, height: float) -> tuple[float, float]:

@@ -1,4 +1,4 @@
-"""The side panel: a row for each track, and the error over time beneath who was attended when."""
+"""The side panel: a row for each track, the looks spent where they cost, and the error over time."""
 
 import math
 from collections.abc import Sequence
@@ -6,13 +6,13 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from attention_env.drawing import theme
+from attention_env.drawing import symbols, theme
 from attention_env.drawing.canvas import Box, Canvas
 from attention_env.drawing.snapshot import MEMORY, Array, Page, Snapshot
 
 _NUMBERS, _BAR, _GAP = 22, 68, 8  # widths of the columns, in points
 _TIME = _NUMBERS + 2 * (_BAR + _GAP)  # where the time axis starts
-_HEADING, _TALLEST_ROW, _LEGIBLE_ROW = 18, 24, 11
+_HEADING, _TALLEST_ROW, _LEGIBLE_ROW, _LOOKS_ROW = 18, 24, 11, 22
 _CHART_SHARE, _LOWEST_CHART = 0.27, 88  # the least that the error chart gets: of the panel's height, and in points
 _HEADROOM = 1.5  # the chart's top over the highest running mean
 _IN_PASSING = 90  # of 255: the brightness of a track that was measured but not attended
@@ -34,16 +34,20 @@ def paint_panel(canvas: Canvas, box: Box, recent: Sequence[Snapshot], page: Page
     recent = [each for each in recent if each.frame >= first]
     times = np.array([each.frame for each in recent]) - first
 
-    height = min(
-        len(now.estimate) * _TALLEST_ROW, box.height - _HEADING - max(_CHART_SHARE * box.height, _LOWEST_CHART)
-    )
+    spending = 0 if now.info.look_cost is None else _LOOKS_ROW
+    room = box.height - _HEADING - spending - max(_CHART_SHARE * box.height, _LOWEST_CHART)
+    height = min(len(now.estimate) * _TALLEST_ROW, room)
     rows = Box(box.left, box.top + _HEADING, box.width, height)
     for heading, left in (("uncertainty", _NUMBERS), ("confidence", _NUMBERS + _BAR + _GAP), ("attended", _TIME)):
         canvas.text(heading, box.left + left, box.top + 6, theme.MUTED, 11)
     _bars(canvas, rows, now)
     _raster(canvas, Box(rows.left + _TIME, rows.top, rows.width - _TIME, height), recent, times, span)
 
-    chart = Box(box.left + _TIME, rows.bottom + 10, box.width - _TIME, box.bottom - rows.bottom - 26)
+    if spending:
+        _looks(canvas, Box(box.left + _TIME, rows.bottom + 8, box.width - _TIME, spending - 8), recent, times, span)
+
+    top = rows.bottom + spending + 10
+    chart = Box(box.left + _TIME, top, box.width - _TIME, box.bottom - top - 16)
     canvas.block(chart, theme.FIELD)
     canvas.text(str(first), chart.left, chart.bottom + 9, theme.MUTED, 10)
     canvas.text("frame", chart.left + chart.width / 2, chart.bottom + 9, theme.MUTED, 10, "center")
@@ -66,31 +70,54 @@ def _bars(canvas: Canvas, box: Box, now: Snapshot) -> None:
         canvas.blocks(left, tops[~tracked], _BAR, thickness, theme.FIELD)
         canvas.blocks(left, tops[tracked], _BAR, thickness, theme.WELL)
         canvas.blocks(left, tops[tracked], _BAR * shares[tracked], thickness, colour)
+    attended = now.attended.tolist()
     for slot in range(0, len(tracked), math.ceil(_LEGIBLE_ROW / pitch)):
-        colour = theme.GAZE if slot == now.attended else theme.MUTED if tracked[slot] else theme.RULE
-        canvas.text(str(slot), box.left + _NUMBERS - 6, float(middles[slot]), colour, 10, "midright")
+        colour = theme.GAZE if slot in attended else theme.MUTED if tracked[slot] else theme.RULE
+        if tracked[slot] or now.info.labelled:
+            canvas.text(now.track_name(slot), box.left + _NUMBERS - 6, float(middles[slot]), colour, 10, "midright")
+    if now.info.weighted:
+        marks = np.stack(np.broadcast_arrays(box.left - 2, middles[now.important]), axis=-1)
+        symbols.draw_importance(canvas, marks, min(0.35 * pitch, 4))
 
 
 def _raster(canvas: Canvas, box: Box, recent: Sequence[Snapshot], times: Array, span: int) -> None:
-    """Bright where the gaze was on a track, and dim where it was measured in passing."""
-    slots, pixels = len(recent[-1].estimate), canvas.rect(box)
+    """Bright where a gaze was on a track, and dim where it was measured in passing."""
+    now, pixels = recent[-1], canvas.rect(box)
+    slots = len(now.estimate)
     looks = np.zeros((slots + 2, span), np.uint8)  # one more row stays blank, and the last is for no track
-    looks[:slots, times] = _IN_PASSING * np.array([each.measured for each in recent]).T
-    looks[[each.attended for each in recent], times] = 255
+    looks[:slots, times] = _IN_PASSING * _stacked([each.measured for each in recent]).T
+    looks[_stacked([each.attended for each in recent]).T, times] = 255
+    if not now.info.labelled:  # the row is the present track's, and not that of the slot's earlier holders
+        looks[:slots, times] *= (_stacked([each.track_identity for each in recent]) == now.track_identity).T
     across = cv2.resize(looks, (pixels.width, len(looks)), interpolation=cv2.INTER_AREA)
     row, part = np.divmod((np.arange(pixels.height) + 0.5) * slots / pixels.height, 1)
     gap = (np.abs(part - 0.5) > 0.38) & (pixels.height > 5 * slots)
     canvas.shade(across[np.where(gap, slots, row).astype(int)], box, theme.FIELD, theme.GAZE)
 
 
+def _stacked(rows: list[Array]) -> Array:
+    """As `np.array`, in less time."""
+    return np.concatenate(rows).reshape(len(rows), -1)
+
+
+def _looks(canvas: Canvas, box: Box, recent: Sequence[Snapshot], times: Array, span: int) -> None:
+    """A bar for each frame, which is full if every sensor looked."""
+    pixels, spent = canvas.rect(box), np.zeros(span)
+    spent[times] = [each.looks / len(each.gaze) for each in recent]
+    filled = np.linspace(1, 0, pixels.height, endpoint=False)[:, None] <= spent
+    bars = cv2.resize(255 * filled.astype(np.uint8), pixels.size, interpolation=cv2.INTER_AREA)
+    canvas.shade(bars, box, theme.FIELD, theme.GAZE)
+    canvas.text("looks spent", box.left - _GAP, box.centre[1], theme.MUTED, 11, "midright")
+
+
 def _errors(canvas: Canvas, box: Box, recent: Sequence[Snapshot], across: Array, page: Page) -> None:
     """Every pane has the same scale, set by the running means: a single frame's peak may run off the top."""
-    highest = max((each.running_mse for pane in page.panes for each in pane.recent if each.running_mse > 0), default=0)
+    highest = max((each.running.mse for pane in page.panes for each in pane.recent if each.running.mse > 0), default=0)
     top = _round_up(_HEADROOM * (highest or max(each.mse for pane in page.panes for each in pane.recent)))
     x = box.left + box.width * across
     each_frame, running = (
         np.stack([x, box.bottom - box.height * np.minimum(values / top, 1.05)], axis=-1)
-        for values in np.array([(each.mse, each.running_mse) for each in recent]).T
+        for values in np.array([(each.mse, each.running.mse) for each in recent]).T
     )
     with canvas.inside(box):
         canvas.polygons(np.vstack([(x[0], box.bottom), each_frame, (x[-1], box.bottom)]), theme.SCENERY)

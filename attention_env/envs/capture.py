@@ -18,6 +18,7 @@ class Capture(NamedTuple):
     scenery: Any  # (scenery slots,) Rectangle
     predicted: Any  # (slots,) Track, before this step's look
     tracks: Any  # (slots,) Track, after it
+    components: Any  # (slots, components) Component, after it
     gaze: Any  # Gaze, of the sensor whose turn it is
     gazes: Any  # (sensors,) Gaze, of them all
     detections: Any  # (most detections,) Detection
@@ -29,7 +30,7 @@ class Capture(NamedTuple):
         world, belief, glimpse = state.world, state.belief, state.glimpse
         truth = world.clock["frame"], world.clock["key"], world.targets, world.scenery
         seen = belief.gaze, state.gazes, glimpse.detections, glimpse.counts["detections"], glimpse.saliency
-        capture = cls(*map(copy_records, (*truth, predicted, belief.tracks, *seen)))
+        capture = cls(*map(copy_records, (*truth, predicted, belief.tracks, belief.components, *seen)))
         capture.gazes[np.arange(len(capture.gaze)), capture.gaze["turn"]] = capture.gaze
         return capture
 

@@ -1,20 +1,21 @@
-"""The keys, the clock, and a human's game against the policies. None of it needs a window."""
-
-from collections.abc import Sequence
-from typing import Any
-
-import numpy as np
+"""What the keys, the mouse's buttons and the clock do. None of it needs a window."""
 
 from attention_env.drawing import Card, Page
-from attention_env.drawing.panel import format_number
-from attention_env.drawing.snapshot import USUAL_LAYERS, Layer
-from attention_env.playback.episode import Playback, Playthrough
-from attention_env.vision import scanpath_distance
+from attention_env.drawing.snapshot import Layer
+from attention_env.playback.episode import Playback
+from attention_env.playback.game import Mouse, ranking
 
 _SLOWEST, _FASTEST = 0.125, 8.0  # times the usual speed
 _LEAP = 10  # frames
 _LONGEST_WAIT = 0.1  # s; time lost to a slow frame is not made up
-_TOGGLES: dict[str, Layer] = {"t": "truth", "s": "saliency", "f": "foveated", "l": "trails", "i": "panel"}
+_TOGGLES: dict[str, Layer] = {
+    "t": "truth",
+    "s": "saliency",
+    "f": "foveated",
+    "l": "trails",
+    "c": "components",
+    "i": "panel",
+}
 _STEPS = {"right": 1, "left": -1, "page down": _LEAP, "page up": -_LEAP}
 
 HELP = Card(
@@ -30,36 +31,23 @@ HELP = Card(
         ("S", "saliency map"),
         ("F", "foveated view"),
         ("L", "trails and saccades"),
+        ("C", "the mixture filter's components"),
         ("I", "side panel"),
         ("H", "this help"),
         ("Q, Esc", "quit"),
     ],
 )
 
-HUMAN = "human"
-GAME_LAYERS: frozenset[Layer] = USUAL_LAYERS | {"saliency"}  # the policies see that map too
-MOST_FRAMES = 3000  # of a game, all of which are kept for the scanpaths
-_CELLS = 8  # along the scene's longer side; fixations in one cell count as the same
-
-INVITATION = Card(
-    "You are the gaze",
-    [
-        ("Mouse", "Point at a cross to measure its target."),
-        ("Rings", "They grow while you look away. Keep them small."),
-        ("Violet", "Something stands out there, perhaps a lost target."),
-    ],
-    note="The targets are hidden until the end. Click or press Space to start.",
-)
-
 
 class Controls:
     """What the keys and the passing of time do to a playback.
 
-    While a `human` is at play, only their pane is shown, without the truth, and time runs only forwards.
+    While a human is at play with the `mouse`, only their pane is shown, without the truth, and time runs only forwards.
     """
 
-    def __init__(self, playback: Playback, fps: float, human: Playthrough | None = None) -> None:
-        self.playback, self._fps, self._human = playback, fps, human
+    def __init__(self, playback: Playback, fps: float, mouse: Mouse | None = None) -> None:
+        self.playback, self._fps, self._mouse = playback, fps, mouse
+        self._human = next((each for each in playback.playthroughs if each.policy is mouse), None)
         self.speed, self.paused, self.closed = 1.0, False, False
         self.results: list[Card] = []  # of each game played to its end
         self._start()
@@ -67,7 +55,10 @@ class Controls:
     def _start(self) -> None:
         self.at_play = self._human is not None
         self.frame = -1 if self.at_play else 0
-        self.card = INVITATION if self.at_play else None
+        self.card: Card | None = None
+        if self._mouse and self._human:
+            self._mouse.begin(self._human.opening)
+            self.card = self._mouse.invitation()
         self.paused, self._owed = self.at_play, 0.0  # frames
 
     def press(self, key: str) -> None:
@@ -93,13 +84,19 @@ class Controls:
             self.speed = min(max(self.speed * (2 if key == "up" else 0.5), _SLOWEST), _FASTEST)
         elif key in _TOGGLES:
             self.playback.layers ^= {_TOGGLES[key]}
+        elif key == "tab" and self._mouse and not card:
+            self._mouse.take_next()
+        elif key == "z" and self._mouse and not card:
+            self._mouse.rest_or_wake()
         elif key != "escape":
             self.card = card
 
     def click(self) -> None:
-        """A human is apt to click on targets, which must not stop the game."""
-        if self.paused or self.card or not self.at_play:
-            self.press("space")
+        self.press("space" if self.paused or self.card or not self.at_play else "tab")
+
+    def point(self, share: tuple[float, float]) -> None:
+        if self._mouse:
+            self._mouse.point(share)
 
     def wait(self, seconds: float) -> bool:
         """Let time pass. Returns whether the frame changed."""
@@ -113,13 +110,13 @@ class Controls:
     def page(self) -> Page:
         state = "ended" if self._at_end else "paused" if self.paused else ""
         speed = "" if self.speed == 1 else f"{self.speed:g}×"
-        status = " · ".join(filter(None, (state, speed, "H for help")))
-        if self._human and self.at_play:
-            page = self.playback.page(self.frame, [self._human])
-            page = page._replace(layers=page.layers - {"truth", "foveated"})
+        if self._mouse and self._human and self.at_play:
+            page, mouse = self.playback.page(self.frame, [self._human]), self._mouse
+            steered = mouse.held if mouse.sensors > 1 else -1
+            page = page._replace(layers=page.layers - {"truth", "foveated"}, status=mouse.status, steered=steered)
         else:
             page = self.playback.page(self.frame)
-        return page._replace(status=status, card=self.card)
+        return page._replace(status=" · ".join(filter(None, (page.status, state, speed, "H for help"))), card=self.card)
 
     @property
     def _at_end(self) -> bool:
@@ -143,31 +140,3 @@ class Controls:
             if self.at_play:
                 self.results.append(ranking(self._human, self.playback.playthroughs, self.playback.seed))
             self.at_play, self.card = False, self.results[-1]
-
-
-class Mouse:
-    name = HUMAN
-
-    def __init__(self) -> None:
-        self.share = (0.5, 0.5)  # of the way across and down the scene
-
-    def predict(self, *_: Any, **__: Any) -> tuple[Any, Any]:
-        return 2 * np.array([self.share]) - 1, None
-
-
-def ranking(human: Playthrough, playthroughs: Sequence[Playthrough], seed: int) -> Card:
-    """Everyone's score on the whole episode, best first, and how unlike the human's its scanpath was."""
-    info = human.opening.info
-    cell = max(info.width, info.height) / _CELLS
-    scores = {each: each.pane(info.frames - 1).recent[-1].running_mse for each in playthroughs}
-    paths = {each: [snapshot.gaze for snapshot in each.played] for each in playthroughs}
-    ranked = sorted(playthroughs, key=scores.__getitem__)
-    distances = {each: f"{scanpath_distance(paths[human], paths[each], cell):.2f}" for each in playthroughs}
-    distances[human] = "–"
-    return Card(
-        f"You came {ranked.index(human) + 1} of {len(playthroughs)} on seed {seed}",
-        [(each.name, format_number(scores[each]), distances[each]) for each in ranked],
-        heading=("policy", "MSE (px²)", "scanpath distance"),
-        note="Distance: 0 is your own path, 1 shares nothing with it.   Space: replay   N: next seed",
-        highlight=ranked.index(human),
-    )

@@ -20,9 +20,17 @@ class Playthrough:
     """One policy playing an episode, exactly as it does in a comparison. It keeps its last `kept` frames."""
 
     def __init__(
-        self, name: str, scenario: Scenario, policy: AgentLike, split: Split, kept: int = MEMORY, sample: bool = False
+        self,
+        name: str,
+        scenario: Scenario,
+        policy: AgentLike,
+        split: Split,
+        kept: int = MEMORY,
+        sample: bool = False,
+        subtitle: str = "",
     ) -> None:
-        self.name, self._agent, self._split = name, load_agent(policy, scenario, sample=sample), split
+        self.name, self._subtitle, self.policy = name, subtitle, policy
+        self._agent, self._split = load_agent(policy, scenario, sample=sample), split
         self.played: deque[Snapshot] = deque(maxlen=kept)
 
     def begin(self, seed: int) -> None:
@@ -36,16 +44,17 @@ class Playthrough:
     def pane(self, frame: int) -> Pane:
         """Plays on to `frame` if need be. Frame -1 is the scene before the first look."""
         if frame < 0:
-            return Pane(self.name, [self.opening])
+            return Pane(self.name, [self.opening], self._subtitle)
         while not self.played or self.played[-1].frame < frame:
-            self._step()
+            self._play_frame()
         later = self.played[-1].frame - frame
-        return Pane(self.name, list(islice(reversed(self.played), later, later + MEMORY))[::-1])
+        return Pane(self.name, list(islice(reversed(self.played), later, later + MEMORY))[::-1], self._subtitle)
 
-    def _step(self) -> None:
+    def _play_frame(self) -> None:
         scores = FrameScore.zeros(1)
-        self._scenes.step(self._act(), scores)
-        self._renderer.note(scores)
+        for _ in self._agent.scenario.spec.sensors:
+            self._scenes.step(self._act(), scores)
+            self._renderer.note(scores)
         self.played.append(self._renderer.latest(0))
 
 

@@ -15,8 +15,9 @@ from attention_env.drawing.window import Window, has_display
 from attention_env.evaluation.agents import AgentLike
 from attention_env.evaluation.comparison import name_policies
 from attention_env.media import video_writer
-from attention_env.playback.controls import GAME_LAYERS, HUMAN, MOST_FRAMES, Controls, Mouse
+from attention_env.playback.controls import Controls
 from attention_env.playback.episode import Playback, Playthrough
+from attention_env.playback.game import GAME_LAYERS, HUMAN, MOST_FRAMES, Mouse
 from attention_env.policies import BASELINES
 from attention_env.scenario import ScenarioLike, Split, load_scenario
 
@@ -39,6 +40,7 @@ def play(
     scenario: ScenarioLike = "occluders",
     policies: AgentLike | Sequence[AgentLike] | Mapping[str, AgentLike] = "max-uncertainty",
     *,
+    filters: Any = None,
     seed: int = 0,
     split: Split = "test",
     sample: bool = False,
@@ -53,13 +55,16 @@ def play(
 ) -> list[Card]:
     """Watch up to four policies on one episode in a window, or `record` them to a GIF, MP4 or WebM file.
 
-    The policy "human" is the mouse. With `sample`, policies draw their actions, as in `compare`.
+    The policy "human" is the mouse. Each policy has a pane under each of `filters`: "kalman", "mixture" or your own.
+    With `sample`, policies draw their actions, as in `compare`.
     `changes` are any keys of the scenario, such as `action` or `frames`.
     Returns the table of each game that a human played to its end. docs/viewer.md has the rest.
     """
     mouse = Mouse()
     chosen = _line_up(policies, mouse)
     played = mouse in chosen.values()
+    named_filters = {"": None} if not filters else _name_filters(filters)
+    _check_panes(len(chosen), len(named_filters), played)
     _check(seed, fps, size, [*show, *hide])
     if record is not None:
         if played:
@@ -76,17 +81,19 @@ def play(
 
     fps = fps or min(_PLAYING_FPS if played else _WATCHING_FPS, task.frames / _SHORTEST_PLAYBACK)
     kept = MOST_FRAMES if record is None else MEMORY
+    tasks = {name: task if choice is None else task.with_filter(choice) for name, choice in named_filters.items()}
     playthroughs = [
-        Playthrough(name, task.changed(action="point") if policy is mouse else task, policy, split, kept, sample)
+        Playthrough(name, each.changed(action="point") if policy is mouse else each, policy, split, kept, sample, title)
         for name, policy in chosen.items()
+        for title, each in tasks.items()
     ]
     layers = ((GAME_LAYERS if played else USUAL_LAYERS) | set(show)) - set(hide)
     playback = Playback(playthroughs, int(seed), layers, task.description)
     if record is not None:
         _record(playback, expanded(record), fps, size, overwrite, progress)
         return []
-    controls = Controls(playback, fps, playthroughs[list(chosen.values()).index(mouse)] if played else None)
-    _watch(controls, mouse, size)
+    controls = Controls(playback, fps, mouse if played else None)
+    _watch(controls, size)
     return controls.results
 
 
@@ -95,10 +102,24 @@ def _line_up(policies: Any, mouse: Mouse) -> dict[str, AgentLike]:
     if isinstance(policies, str | list | tuple):
         listed = [policies] if isinstance(policies, str) else list(policies)
         policies = [mouse if each == HUMAN else each for each in listed] + [*BASELINES] * (listed == [HUMAN])
-    named = name_policies(policies)
-    if len(named) > MOST_PANES:
-        raise InputError(f"At most {MOST_PANES} policies fit side by side, not {len(named)}. Leave some out.")
-    return named
+    return name_policies(policies)
+
+
+def _name_filters(filters: Any) -> dict[str, Any]:
+    if isinstance(filters, Mapping):
+        return {str(name): each for name, each in filters.items()}
+    listed = filters if isinstance(filters, list | tuple) else [filters]
+    names = [each if isinstance(each, str) else getattr(each, "__name__", type(each).__name__) for each in listed]
+    numbered = [name if names.count(name) == 1 else f"{name} ({place})" for place, name in enumerate(names, 1)]
+    return dict(zip(numbered, listed, strict=True))
+
+
+def _check_panes(policies: int, filters: int, played: bool) -> None:
+    if played and filters > 1:
+        raise InputError("A human plays under one filter. Give --filter once.")
+    if (panes := policies * filters) > MOST_PANES:
+        asked = f"{panes} ({policies} under each of {filters} filters)" if filters > 1 else panes
+        raise InputError(f"At most {MOST_PANES} policies fit side by side, not {asked}. Leave some out.")
 
 
 def _check(seed: int, fps: float | None, size: tuple[int, int] | None, layers: list[Layer]) -> None:
@@ -125,7 +146,7 @@ def _record(
             advance()
 
 
-def _watch(controls: Controls, mouse: Mouse, size: tuple[int, int] | None) -> None:
+def _watch(controls: Controls, size: tuple[int, int] | None) -> None:
     """Until the user closes the window."""
     window, clock = Window(page := controls.page(), size), pygame.Clock()
     held = set[str]()
@@ -139,9 +160,11 @@ def _watch(controls: Controls, mouse: Mouse, size: tuple[int, int] | None) -> No
                 if event.type in (pygame.QUIT, pygame.WINDOWCLOSE):
                     controls.closed = True
                 elif event.type == pygame.MOUSEMOTION:
-                    mouse.share = scene_share(window.size, page, event.pos)
+                    controls.point(scene_share(window.size, page, event.pos))
                 elif event.type == pygame.MOUSEBUTTONDOWN and event.button == pygame.BUTTON_LEFT:
                     controls.click()
+                elif event.type == pygame.MOUSEBUTTONDOWN and event.button == pygame.BUTTON_RIGHT:
+                    controls.press("z")
                 elif event.type == pygame.KEYUP:
                     held.discard(pygame.key.name(event.key))
                 elif event.type == pygame.KEYDOWN:

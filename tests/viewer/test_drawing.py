@@ -4,35 +4,18 @@ import cv2
 import numpy as np
 import pandas as pd
 import pytest
-from viewer.helpers import make_playback, picture, where
+from viewer.helpers import UNWATCHED, edited, make_playback, picture, scene_box, still, where
 
 from attention_env import Scenario
 from attention_env.common import bundled
 from attention_env.drawing import Pane, natural_size, theme
-from attention_env.drawing.page import lay_out, scene_share
+from attention_env.drawing.page import scene_share
 from attention_env.drawing.panel import format_number
-from attention_env.drawing.snapshot import USUAL_LAYERS
+from attention_env.drawing.snapshot import USUAL_LAYERS, Running
 from attention_env.envs.film import film
 from attention_env.scenario import COLOURS, SHAPES
 
 RED = theme.TARGETS["red"]
-
-
-def still(x=150, y=100, scene=None, scenery=(), **target):
-    target = {"x": x, "y": y, "vx": 0, "process_noise": 0, "radius": 30, "colour": "red"} | target
-    return Scenario(targets=[target], scene={"width": 600, "height": 300} | (scene or {}), scenery=scenery)
-
-
-def edited(page, **changes):
-    """The page with its one pane's latest frame changed, and no past."""
-    return page._replace(panes=[Pane("", [page.panes[0].recent[-1]._replace(**changes)])])
-
-
-def scene_box(page):
-    return lay_out(page, *natural_size(page))[0].scene
-
-
-UNWATCHED = {"gaze": (550.0, 250.0), "goal": (550.0, 250.0), "estimate": np.full((1, 2), np.nan)}
 
 
 @pytest.mark.parametrize(("shape", "size"), list(zip(SHAPES, [(700, 900), None, (1900, 700)], strict=True)))
@@ -73,7 +56,7 @@ def test_a_target_outside_the_frame_leaves_a_pointer_at_the_edge():
 def test_with_the_truth_hidden_no_pixel_depends_on_it():
     page = make_playback("plaza", layers={"trails", "panel", "saliency"}).page(40)
     other = [
-        each._replace(truth=each.truth + 30, visible=~each.visible, mse=7.0, running_mse=9.0)
+        each._replace(truth=each.truth + 30, visible=~each.visible, mse=7.0, running=Running(9.0, 1.0, 9.0))
         for each in page.panes[0].recent
     ]
     assert np.array_equal(picture(page), picture(page._replace(panes=[page.panes[0]._replace(recent=other)])))

@@ -10,8 +10,9 @@ from attention_env import InputError, load_scenario, play
 from attention_env.cli import main
 from attention_env.envs import AttentionEnv
 from attention_env.media import open_frames
-from attention_env.playback.controls import GAME_LAYERS, HELP, Controls, Mouse
+from attention_env.playback.controls import HELP, Controls
 from attention_env.playback.episode import Playback, Playthrough
+from attention_env.playback.game import GAME_LAYERS, Mouse
 
 
 @pytest.mark.parametrize("name", ["occluders", "search"])
@@ -19,7 +20,7 @@ def test_a_seed_is_the_episode_that_compare_scores(name):
     results = attention_env.compare([name], ["alternating"], episodes=1, seed=7)
     scored = results.to_dataframe().set_index("policy").loc["alternating", "mse"]
     playback = make_playback(name, ["alternating"], seed=7)
-    assert playback.page(playback.frames - 1).panes[0].recent[-1].running_mse == pytest.approx(scored)
+    assert playback.page(playback.frames - 1).panes[0].recent[-1].running.mse == pytest.approx(scored)
 
 
 @pytest.mark.parametrize("suffix", [".gif", ".mp4", ".webm"])
@@ -114,10 +115,10 @@ def test_a_request_to_close_closes_that_window_only(monkeypatch):
     envs = [AttentionEnv("one-straight", render_mode="human") for _ in range(2)]
     for env in envs:
         env.reset(seed=0)
-    pygame.event.post(pygame.Event(pygame.WINDOWCLOSE, window=envs[1].camera._window._window))
+    pygame.event.post(pygame.Event(pygame.WINDOWCLOSE, window=envs[1].renderer._window._window))
     for env in envs * 2:
         env.step(0)
-    assert [env.camera._window is None for env in envs] == [False, True]
+    assert [env.renderer._window is None for env in envs] == [False, True]
     envs[0].close()
 
     pygame.event.post(pygame.Event(pygame.WINDOWCLOSE))
@@ -163,8 +164,8 @@ def test_a_game_hides_the_truth_then_scores_the_mouse():
     player = Playthrough("human", task.changed(action="point"), mouse, "test")
     twin = Playthrough("twin", task.changed(action="point"), lambda observation: (-0.5, 0.0), "test")
     playthroughs = [player, twin, Playthrough("alternating", task, "alternating", "test")]
-    controls = Controls(Playback(playthroughs, 4, GAME_LAYERS, ""), 5, player)
-    mouse.share = (0.25, 0.5)
+    controls = Controls(Playback(playthroughs, 4, GAME_LAYERS, ""), 5, mouse)
+    controls.point((0.25, 0.5))
     assert not controls.wait(1)
 
     page = press(controls, "right", "right", "left", "f", "t", "t")

@@ -36,7 +36,7 @@ def test_rendering_changes_no_result_and_shows_the_episodes_score():
     infos = [plain.step(frame % 12)[4] for frame in range(40)]
     assert [shown.step(frame % 12)[4]["mse"] for frame in range(40)] == [info["mse"] for info in infos]
     mean = np.mean([info["mse"] for info in infos if info["scored"]])
-    assert shown.renderer.latest(0).running_mse == pytest.approx(mean)
+    assert shown.renderer.latest(0).running.mse == pytest.approx(mean)
 
 
 @pytest.mark.parametrize("mode", ["NextStep", "SameStep"])
