@@ -133,6 +133,13 @@ def observation_space(spec: Spec) -> spaces.Dict[Any]:
     lowest = {"mask": 0.0, "cells": 0.0}
     boxes: dict[str, Any] = {key: spaces.Box(lowest.get(key, -1.0), 1.0, shape) for key, shape in shapes(spec).items()}
     boxes["cells"].grid, boxes["cells"].action = spec.scene.grid, spec.action  # for a network that gets only the spaces
+    boxes["cells"].facts = {
+        "sensors": len(spec.sensors),
+        "mixture": spec.filter.kind == "mixture",
+        "weighted": spec.weighted,
+        "rests": spec.look_cost is not None,
+        "look_cost": (spec.look_cost or 0.0) / spec.scene.unit**2,
+    }
     return spaces.Dict(boxes)
 
 

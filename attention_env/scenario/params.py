@@ -13,7 +13,6 @@ from attention_env.scenario.spec import Filter, Periphery, Scene, Sensor, Spec
 _PROCESS_NOISE = 0.2  # the thesis's
 _VELOCITY_VARIANCE = 4.0
 _ACCELERATION_VARIANCE = 0.25
-_TURN_CHANCE = 0.005
 
 RESTING_POINT = 2.0  # stands for a point action that rests, since no real one is beyond 1
 
@@ -113,7 +112,6 @@ def _filter_params(spec: Spec) -> Any:
     return FilterParams.from_settings(
         given,
         mixture=given.kind == "mixture",
-        turn_chance=_TURN_CHANCE if given.turn_chance is None else given.turn_chance,
         calm_noise=math.inf if given.calm_noise is None else given.calm_noise,
         process_noise=_PROCESS_NOISE * area if given.process_noise is None else given.process_noise,
         initial_velocity_variance=given.initial_velocity_variance or _VELOCITY_VARIANCE * area,

@@ -93,7 +93,7 @@ class Filter(Settings):
     initial_position_variance: Positive | None = None
     initial_velocity_variance: Positive | None = None
     initial_acceleration_variance: Positive | None = None
-    components: Annotated[int, Field(ge=1, le=16)] = 4  # of the mixture, like the next two
+    components: Annotated[int, Field(ge=1, le=8)] = 4  # of the mixture, like the next two
     turn_chance: Share | None = None
     calm_noise: Annotated[float, Field(ge=0, le=LONGEST)] | None = None
     gate: Positive = 16.0

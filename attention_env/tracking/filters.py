@@ -19,7 +19,7 @@ def start(params: Params, detection: Detection, slot: int, belief: Belief) -> No
     kalman.start(params.filter, detection.y, detection.variance, track.y)
     track.visibility = 1.0
     if params.filter.mixture:
-        mixture.start(track, belief.components[slot])
+        mixture.start(params, track, belief.components[slot])
 
 
 @inline_kernel

@@ -1,10 +1,14 @@
-"""A Gaussian mixture filter: a few Kalman filters for each track, for "kept going" and "turned at about such a time".
+"""A Gaussian mixture filter: a few Kalman filters for each track, each for one guess at how the target has moved.
 
-Each frame, the two components that are cheapest to merge become one, and a turn is split off. Detections update and
-reweigh the components. So does what a single Kalman filter cannot use: the peripheral overlap, and a look that missed.
+Where targets turn, the guesses are "kept going" and "turned at about such a time": each frame, the two components that
+are cheapest to merge become one, and a turn is split off. Elsewhere they are levels of process noise, as in the
+interacting multiple model (IMM). Detections update and reweigh the components. So does what a single Kalman filter
+cannot use: the peripheral overlap, and a look that missed.
 """
 
 import math
+
+import numpy as np
 
 from attention_env.glimpse import Detection, Glimpse, covers
 from attention_env.numerics.geometry import chance_clear_of, clip, nearby, share_before, squared
@@ -15,40 +19,62 @@ from attention_env.tracking import kalman
 from attention_env.tracking.belief import Belief, Component, Estimate, Track, position_variance
 
 _TURN_COSINE = -0.41  # the mean cosine of a turn of 60° to 180°
-_MOST_TURN_CHANCE = 0.5  # in one step, however long
+_NOISE_SCALES = np.array([1, 1 / 10, 8, 1 / 200, 1 / 3, 3, 1 / 40, 30])  # of each component; the first is as told
+_OTHER_NOISE_CHANCE = 0.01  # at a track's start, of each level but the first: low, so a right one costs nothing
+_NOISE_CHANGE_CHANCE = 0.001  # a frame
+_MOST_CHANCE = 0.5  # of a turn or a change in one step, however long
 _MERGE_HORIZON = 5.0  # frames over which a difference in velocity counts as one in position
 _LEAST_WEIGHT = 1e-12  # keeps weights from turning denormal and slow
 
 _OVERLAP_RANGE = 1.6  # radii: the overlap falls about evenly from 1 to 0 over this distance
 _LEAST_OVERLAP_NOISE = 0.1  # since that line is only near the truth
 _OVERLAP_OUTLIER = 0.003  # the likelihood of a reading that no component explains, beside a perfect fit
+_STRAY_AREA = 15.0  # radii² around a footprint in which a stray target is taken for its own
+_MEAN_INSIDE = 0.75  # of that range: the mean distance of a target that is anywhere within it
+_MOST_RESCALING = 10.0  # of a variance, by one reading
 _BEST_DETECTION_CHANCE = 0.97
 _UNLABELLED_DETECTION_CHANCE = 0.8  # a detection may have merged, or gone to another track
 
 
 @lazy_kernel
-def start(track: Track, components: Rows[Component]) -> None:
+def start(params: Params, track: Track, components: Rows[Component]) -> None:
     """From the track's first estimate."""
+    other = _OTHER_NOISE_CHANCE if params.filter.turn_chance == 0.0 else _LEAST_WEIGHT
     for component in components:
-        component.weight, component.x, component.y, component.visibility = _LEAST_WEIGHT, track.x, track.y, 1.0
-    components[0].weight = 1.0
+        component.weight, component.x, component.y, component.visibility = other, track.x, track.y, 1.0
+    components[0].weight = 1.0 - other * (len(components) - 1)
 
 
 @lazy_kernel
 def predict(params: Params, dt: float, belief: Belief) -> None:
-    turn_chance = min(params.filter.turn_chance * dt, _MOST_TURN_CHANCE)
+    turns = params.filter.turn_chance > 0.0 and belief.components.shape[1] > 1
     for slot in range(len(belief.tracks)):
         track, components = belief.tracks[slot], belief.components[slot]
         if not track.alive:
             continue
         noise_x, noise_y = track.process_noise_x, track.process_noise_y
-        if turn_chance > 0.0 and len(components) > 1:
-            _split_turn(turn_chance, _merge_cheapest(components), components)
+        if turns:
+            _split_turn(min(params.filter.turn_chance * dt, _MOST_CHANCE), _merge_cheapest(components), components)
             noise_x, noise_y = min(noise_x, params.filter.calm_noise), min(noise_y, params.filter.calm_noise)
-        for component in components:
-            kalman.predict_in_scene(params, component.x, component.y, noise_x, noise_y, track.radius, dt)
+        else:
+            _interact(min(_NOISE_CHANGE_CHANCE * dt, _MOST_CHANCE), track, components)
+        for index in range(len(components)):
+            component, scale = components[index], 1.0 if turns else _NOISE_SCALES[index]
+            kalman.predict_in_scene(
+                params, component.x, component.y, scale * noise_x, scale * noise_y, track.radius, dt
+            )
             component.visibility = 1.0
         _publish(components, track)
+
+
+@inline_kernel
+def _interact(chance: float, track: Track, components: Rows[Component]) -> None:
+    """The mixing step of the interacting multiple model: by this chance, the target takes on any level of noise."""
+    arriving = chance / len(components)
+    for component in components:
+        component.weight = (1.0 - chance) * component.weight + arriving
+        kalman.merge(component.x, track.x, arriving / component.weight)
+        kalman.merge(component.y, track.y, arriving / component.weight)
 
 
 @lazy_kernel
@@ -91,14 +117,19 @@ def update(detection: Detection, track: Track, components: Rows[Component]) -> N
 def update_from_overlap(params: Params, glimpse: Glimpse, belief: Belief) -> None:
     """The overlap says how far a visible target is from its footprint, though not in which direction."""
     noise = max(params.periphery.overlap_noise, _LEAST_OVERLAP_NOISE)
+    astray = 0.0  # how many targets may be far from their footprints
+    for track in belief.tracks:
+        if track.alive:
+            astray += position_variance(track) / (position_variance(track) + (_OVERLAP_RANGE * track.radius) ** 2)
     for slot in range(len(belief.tracks)):
         track, components = belief.tracks[slot], belief.components[slot]
         if not track.alive or _is_crowded(belief, slot):
             continue
         overlap, before = glimpse.overlap[slot], _visibility(components)
-        unseen = math.exp(-0.5 * (overlap / noise) ** 2) + _OVERLAP_OUTLIER  # the likelihood if nothing is there
+        unseen = math.exp(-0.5 * (overlap / noise) ** 2)  # the likelihood if nothing is there
+        outlier = _OVERLAP_OUTLIER + _STRAY_AREA * astray * track.radius**2 / (params.width * params.height)
         for component in components:
-            _weigh_overlap(overlap, noise, unseen, track, component)
+            _weigh_overlap(overlap, noise, unseen, outlier, track, component)
         _publish(components, track)
         track.visibility = min(track.visibility * _visibility(components) / max(before, _LEAST_WEIGHT), 1.0)
 
@@ -116,29 +147,46 @@ def _is_crowded(belief: Belief, slot: int) -> bool:
 
 
 @inline_kernel
-def _weigh_overlap(overlap: float, noise: float, unseen: float, track: Track, component: Component) -> None:
-    """A Kalman update of the distance from the footprint, taken as Gaussian, and matched back to the position."""
+def _weigh_overlap(
+    overlap: float, noise: float, unseen: float, outlier: float, track: Track, component: Component
+) -> None:
+    """Update the distance from the footprint, taken as Gaussian, and match the position to its new moments.
+
+    The likelihood is `unseen` everywhere, but that where the target would show it is the fit of the reading.
+    """
     x, y, extent = component.x, component.y, _OVERLAP_RANGE * track.radius
     dx, dy = x.position - track.x.position, y.position - track.y.position
     offset, spread = squared(dx, dy), x.cov.pp + y.cov.pp  # px²
-    # The mean and variance of the distance are exact for a component on the footprint, and for one far from it.
+    # The distance's mean and variance are exact for a component on the footprint, and for one far from it.
     variance = spread * (0.5 - (math.pi / 4 - 0.5) * spread / (spread + offset))
-    mean = math.sqrt(offset + spread - variance)
+    mean, sigma = math.sqrt(offset + spread - variance), math.sqrt(variance)
+    if mean - extent > 2.0 * sigma:
+        component.weight *= unseen + outlier
+        return
     reading_variance, innovation = (noise * extent) ** 2, (1.0 - overlap) * extent - mean
     gain = variance / (variance + reading_variance)
+    near_mean, near_variance = mean + gain * innovation, gain * reading_variance
     fit = 1.0 / (1.0 + innovation**2 / (16.0 * (variance + reading_variance)))  # its 8th power is nearly Gaussian
-    beyond = share_before((mean - extent) / (2.0 * math.sqrt(variance)))
-    near = component.visibility * math.sqrt(1.0 - gain) * fit**8
-    likelihood = near + unseen * (1.0 - component.visibility * (1.0 - beyond)) + _OVERLAP_OUTLIER
-    component.weight *= likelihood
-    component.visibility = (near + component.visibility * (unseen * beyond + _OVERLAP_OUTLIER)) / likelihood
+    near = math.sqrt(1.0 - gain) * fit**8 * _chance_below(extent - near_mean, math.sqrt(near_variance))
+    inside, inside_mean = unseen * _chance_below(extent - mean, sigma), min(mean, _MEAN_INSIDE * extent)
 
-    share, distance = near / likelihood, mean + gain * innovation
-    stretch = share * gain * innovation * min(0.5 * spread / variance, 2.0) / mean
-    mean_square = offset + spread + share * (distance**2 + (1.0 - gain) * variance - offset - spread)
-    ratio = clip((mean_square - offset * (1.0 + stretch) ** 2) / spread, 0.1, 10.0)
+    likelihood = unseen + outlier + component.visibility * (near - inside)
+    share = component.visibility / likelihood
+    component.weight *= likelihood
+    component.visibility = share * (unseen + outlier + near - inside)
+    shift = share * (near * (near_mean - mean) - inside * (inside_mean - mean))
+    growth = share * near * (near_mean**2 + near_variance - offset - spread)
+    growth -= share * inside * min((_MEAN_INSIDE * extent) ** 2 - offset - spread, 0.0)
+    stretch = shift * 0.5 * spread / (variance * mean)
+    ratio = clip(1.0 + (growth - offset * stretch * (2.0 + stretch)) / spread, 1 / _MOST_RESCALING, _MOST_RESCALING)
     kalman.match_position(x, stretch * dx, ratio)
     kalman.match_position(y, stretch * dy, ratio)
+
+
+@inline_kernel
+def _chance_below(distance: float, sigma: float) -> float:
+    """Nearly the normal distribution function at `distance` / `sigma`."""
+    return share_before(distance / (2.0 * sigma))
 
 
 @lazy_kernel
@@ -244,10 +292,10 @@ def _turn(x: Estimate, speed_squared: float) -> None:
 @kernel
 def _publish(components: Rows[Component], track: Track) -> None:
     """Normalise the weights, and give the track the mixture's mean and covariance."""
-    track.x, track.y, total = components[0].x, components[0].y, 0.0
+    total = 0.0
     for component in components:
         total += component.weight
-    so_far = 0.0
+    track.x, track.y, so_far = components[0].x, components[0].y, 0.0
     for index in range(len(components)):
         component = components[index]
         component.weight = max(component.weight / total, _LEAST_WEIGHT)

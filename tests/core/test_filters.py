@@ -134,3 +134,9 @@ def test_truth_gives_the_raw_detections():
     found = steps["detections"][steps["detected"]]
     assert steps["detected"].sum(axis=-1).mean() == pytest.approx(0.75, abs=0.03)
     assert (*found.mean(axis=0), found[:, 0].var()) == pytest.approx((250, 250, 4, 4), abs=0.3)
+
+
+@pytest.mark.parametrize(("name", "share"), [("three-straight", 1.01), ("unequal-noise", 0.95)])
+def test_without_turns_the_mixture_finds_the_true_noise(name, share):
+    plain, mixed = (run(name, scenes=128, filter=kind) for kind in ("kalman", "mixture"))
+    assert mse(mixed) < share * mse(plain)
