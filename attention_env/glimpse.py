@@ -29,6 +29,16 @@ class Gaze(Record):
     sensor: SensorParams
 
 
+class Appearance(Record):
+    """What a sensor can tell of a target besides its place. All zeros say that it can tell nothing."""
+
+    has_hue: bool
+    category: int  # a detector's class, counted from 1
+    hue: float  # °
+    width: float  # px, of a detector's box
+    height: float
+
+
 class Detection(Record):
     x: float
     y: float
@@ -36,6 +46,7 @@ class Detection(Record):
     radius: float
     relevance: float
     label: int  # the target's slot, or NO_SLOT where identities are not given
+    appearance: Appearance
 
 
 class TargetEvent(Record):

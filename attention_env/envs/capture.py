@@ -43,12 +43,13 @@ class Capture(NamedTuple):
         """Positions are (..., 2) in px, and 0 where there is no target or track."""
         detected = np.arange(self.detections.shape[1]) < self.detection_count[:, None]
         detections = np.stack([self.detections[name] for name in ("x", "y", "variance")], axis=-1)
+        tracked = self.tracks["alive"] & self.tracks["reported"]
         return {
-            "truth": _positions(self.targets),
+            "truth": _positions(self.targets, self.targets["alive"]),
             "alive": self.targets["alive"].copy(),
             "visible": self.targets["visible"].copy(),
-            "estimate": _positions(self.tracks),
-            "tracked": self.tracks["alive"].copy(),
+            "estimate": _positions(self.tracks, tracked),
+            "tracked": tracked,
             "measured": self.tracks["measured"] & self.tracks["alive"],
             "gaze": np.stack([self.gaze["x"], self.gaze["y"]], axis=-1),
             "detections": np.where(detected[..., None], detections, 0.0),
@@ -61,6 +62,6 @@ def copy_records(records: Array) -> Array:
     return records.view(f"V{records.itemsize}").copy().view(records.dtype)
 
 
-def _positions(records: Any) -> Array:
+def _positions(records: Any, present: Array) -> Array:
     positions = np.stack([records["x"]["position"], records["y"]["position"]], axis=-1)
-    return np.where(records["alive"][..., None], positions, 0.0)
+    return np.where(present[..., None], positions, 0.0)

@@ -6,10 +6,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from attention_env.envs.step import SENSE_PERIPHERY, SURVEY, State
+from attention_env.glimpse import NO_SLOT
 from attention_env.scenario import Scenario
 from attention_env.scenario.params import make_params
 from attention_env.sensing.colour import ColourDetector
-from attention_env.sensing.pixels import measure, read_periphery
+from attention_env.sensing.pixels import alike_in_reach, measure, read_periphery
 from attention_env.vision.arrays import resize
 from attention_env.vision.fixation import foveate
 from attention_env.world.painting import SceneContents
@@ -31,6 +32,8 @@ class PixelPerception:
             found = (
                 detector.survey(contents) if everywhere else detector.look(contents, *gaze[["turn", "x", "y"]].item())
             )
+            if not (everywhere or gaze["sensor"]["fovea"] or gaze["attended"] == NO_SLOT):
+                found = alike_in_reach(found, belief.tracks["appearance"]["hue"][scene, gaze["attended"]], gaze)
             measure(belief.gaze, found, everywhere, glimpse, scene)
         elif scenario.periphery.enabled and belief.gaze[scene]["turn"] == 0:
             footprints, overlap, saliency = belief.footprints[scene], glimpse.overlap[scene], glimpse.saliency[scene]

@@ -89,7 +89,7 @@ def score(
                 hidden, hidden_error = hidden + 1, hidden_error + error
         errors[index] = error
     for track in tracks:
-        tracked += track.alive
+        tracked += track.alive & track.reported
 
     out.scored, out.truncated = world.clock.frame >= scoring.warmup, world.clock.frame + 1 >= scoring.frames
     out.live, out.weight, out.hidden, out.hidden_error = live, weight, hidden, hidden_error
@@ -131,7 +131,7 @@ def _match_targets(cutoff: float, world: World, tracks: Rows[Track], matches: Ro
             live += 1
     end = live
     for slot in range(len(tracks)):
-        if tracks[slot].alive:
+        if tracks[slot].alive and tracks[slot].reported:
             discs[end].x, discs[end].y, discs[end].owner = tracks[slot].x.position, tracks[slot].y.position, slot
             end += 1
     columns, switches = gospa_assignment(discs[:live], discs[live:end], cutoff), 0

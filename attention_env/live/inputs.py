@@ -37,9 +37,19 @@ def video_spec(width: float, height: float, reach: float | None, changes: dict[s
         slots=64,
         action="both",
         scene=Scene(width=width, height=height, edge="leave", grid=(columns, rows)),
-        sensor=Sensor(kind="fovea", labelled=False, reach=reach, falloff=reach, noise=(_DETECTOR_SIGMA * side) ** 2),
+        sensor=Sensor(
+            kind="fovea",
+            labelled=False,
+            reach=reach,
+            falloff=reach,
+            noise=(_DETECTOR_SIGMA * side) ** 2,
+            miss_chance=0.1,
+            clutter=0.02,
+        ),
         filter=Filter(
-            process_noise=(_ACCELERATION_SIGMA * side) ** 2, initial_velocity_variance=(_SPEED_SIGMA * side) ** 2
+            process_noise=(_ACCELERATION_SIGMA * side) ** 2,
+            initial_velocity_variance=(_SPEED_SIGMA * side) ** 2,
+            miss_frames=5,
         ),
         cutoff=_CUTOFF * side,
     ).changed(**changes)

@@ -11,7 +11,7 @@ from attention_env.glimpse import NO_SLOT, Glimpse
 from attention_env.numerics.geometry import cell_at, cell_centre, clip, squared
 from attention_env.numerics.jit import entry_kernel, inline_kernel, lazy_kernel
 from attention_env.numerics.records import Array, Rows
-from attention_env.observer.search import search_if_due
+from attention_env.observer.search import guide_to_track, search_if_due
 from attention_env.scenario import Spec
 from attention_env.scenario.params import RESTING_POINT, Params
 from attention_env.tracking.belief import Belief, Track
@@ -90,6 +90,8 @@ def aim(params: Params, action: Array, dt: float, glimpse: Glimpse, belief: Beli
         _choose_place(params, action, index - params.target_actions, belief)
     elif belief.tracks[index].alive:
         gaze.goal_x, gaze.goal_y, gaze.pursued = belief.tracks[index].x.position, belief.tracks[index].y.position, index
+        if not (params.labelled or params.searches):
+            guide_to_track(params, glimpse, belief)
     else:
         gaze.goal_x, gaze.goal_y, gaze.idle = gaze.x, gaze.y, True
     if gaze.sensor.confined:

@@ -36,7 +36,7 @@ class PeripheryParams(SettingsRecord, of=Periphery): ...
 
 
 class FilterParams(SettingsRecord, of=Filter):
-    """An `initial_position_variance` of 0 stands for that of the detection."""
+    """An `initial_position_variance` of 0 stands for that of the detection. A limit of 0 is not set."""
 
     mixture: bool
     is_users: bool  # Python then replaces each estimate that the Kalman filter makes
@@ -116,5 +116,4 @@ def _filter_params(spec: Spec) -> Any:
         process_noise=_PROCESS_NOISE * area if given.process_noise is None else given.process_noise,
         initial_velocity_variance=given.initial_velocity_variance or _VELOCITY_VARIANCE * area,
         initial_acceleration_variance=acceleration_variance if spec.scene.motion == "constant-acceleration" else 0.0,
-        drop_beyond_sigma=given.drop_beyond_sigma or math.sqrt(2) * spec.cutoff,
     )

@@ -96,9 +96,10 @@ class Filter(Settings):
     components: Annotated[int, Field(ge=1, le=8)] = 4  # of the mixture, like the next two
     turn_chance: Share | None = None
     calm_noise: Annotated[float, Field(ge=0, le=LONGEST)] | None = None
-    gate: Positive = 16.0
-    drop_after_misses: Annotated[int, Field(ge=1, le=1_000_000)] = 2
+    gate: Positive | None = None
+    drop_after_misses: Annotated[int, Field(ge=1, le=1_000_000)] | None = None
     drop_beyond_sigma: Unlimited | None = None
+    miss_frames: Amount = 0.0  # how long whatever makes a detector miss a target tends to last
 
 
 class Spec(Settings):

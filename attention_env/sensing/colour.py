@@ -11,7 +11,7 @@ from attention_env.common.errors import InputError
 from attention_env.scenario import COLOURS, Scenario
 from attention_env.sensing.pixels import PeripheralView, as_detections
 from attention_env.vision.arrays import Array, Frame, Map, Mask
-from attention_env.vision.blobs import Blobs, find_blobs
+from attention_env.vision.blobs import Blobs, complete_shapes, find_blobs, part_classes
 from attention_env.vision.fixation import disarray, foveate
 from attention_env.world.painting import HUES, Painter, SceneContents
 from attention_env.world.rasteriser import WIDEST
@@ -24,6 +24,9 @@ _SAMPLES_PER_RADIUS = 2.0  # in the periphery
 _BLURS_IN_REACH = 1.5  # how many times a fovea's blur doubles between the gaze and the limit of its reach
 _NEW_COLOUR = 24  # grey levels by which a pixel must differ from the last frame's
 _COLOUR_SALIENCE, _CHANGE_SALIENCE = 0.45, 0.5
+_HUES = np.array([HUES[colour] for colour in COLOURS])
+# For each of OpenCV's hues, of 2° each, its place in COLOURS.
+_NEAREST_COLOUR = np.abs((2 * np.arange(256)[:, None] - _HUES + 180) % 360 - 180).argmin(axis=1).astype(np.uint8)
 
 
 class ColourDetector:
@@ -96,8 +99,12 @@ class ColourDetector:
         if camera.noise:
             picture = cv2.GaussianBlur(picture, (3, 3), 0)
         hue, saturation, mask = _vivid(picture, _NOISE_AFTER_BLUR * camera.noise)
-        blobs = find_blobs(mask, saturation, self._least_area, self._relevances(hue))
-        return self._detections(blobs, ((left + 0.5) * pixel, (top + 0.5) * pixel), pixel)
+        colours = cv2.LUT(hue, _NEAREST_COLOUR)
+        mask = part_classes(mask, colours)
+        blobs = complete_shapes(find_blobs(mask, saturation, self._least_area, (colours, *self._relevances(hue))), mask)
+        found = self._detections(blobs, ((left + 0.5) * pixel, (top + 0.5) * pixel), pixel)
+        found["appearance"]["has_hue"], found["appearance"]["hue"] = True, _HUES[blobs.means[:, 0].round().astype(int)]
+        return found
 
     def _detections(self, blobs: Blobs, origin: tuple[float, float], pitch: float) -> Array:
         found = as_detections(blobs, origin, pitch)
@@ -119,7 +126,6 @@ def _vivid(picture: Frame, noise: float) -> tuple[Array, Array, Mask]:
 
 
 def _relevance_by_hue(scenario: Scenario) -> Array:
-    """(256,) float32: for each of OpenCV's hues, of 2° each, the relevance of the nearest colour."""
-    turn = 2 * np.arange(256)[:, None] - [HUES[colour] for colour in COLOURS]
+    """(256,) float32: for each of OpenCV's hues, the relevance of the nearest colour."""
     relevance = np.array([scenario.score.relevance.get(colour, 1.0) for colour in COLOURS], np.float32)
-    return np.asarray(relevance[np.abs((turn + 180) % 360 - 180).argmin(axis=1)])
+    return np.asarray(relevance[_NEAREST_COLOUR])

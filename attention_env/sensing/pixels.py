@@ -20,8 +20,6 @@ from attention_env.numerics.jit import entry_kernel, kernel
 from attention_env.numerics.records import Array, Rows
 from attention_env.vision.blobs import Blobs
 
-_JAGGEDNESS = 0.05  # pixels² of elongation for each pixel of radius: what the pixel grid lends to a true disc
-
 
 class PeripheralView(NamedTuple):
     """The coarse look at a whole frame."""
@@ -41,11 +39,7 @@ def as_detections(blobs: Blobs, origin: tuple[float, float], pitch: float) -> Ar
     """
     found: Array = Detection.zeros(len(blobs))
     found["x"], found["y"] = (blobs.centroids * pitch + origin).T
-    radii = np.sqrt(blobs.areas / math.pi)
-    found["variance"], found["radius"] = (
-        np.maximum(blobs.elongations - _JAGGEDNESS * radii, 0) * pitch**2,
-        radii * pitch,
-    )
+    found["variance"], found["radius"] = blobs.lopsidedness * pitch**2, blobs.radii * pitch
     found["relevance"], found["label"] = 1.0, NO_SLOT
     return found
 
@@ -71,6 +65,13 @@ def _measure(gaze: Gaze, found: Rows[Detection], everywhere: bool, glimpse: Glim
     glimpse.counts.detections = count
     if not (everywhere or sensor.fovea):
         keep_nearest(gaze, glimpse)
+
+
+def alike_in_reach(found: Array, hue: float, gaze: Any) -> Array:
+    """What a spotlight that attends a track of this hue chooses from: the blobs like it, if it reaches any."""
+    reached = np.hypot(found["x"] - gaze["x"], found["y"] - gaze["y"]) <= gaze["sensor"]["attended_reach"]
+    alike = reached & (np.abs((found["appearance"]["hue"] - hue + 180) % 360 - 180) < 14)
+    return found[alike] if alike.any() else found
 
 
 def read_periphery(seen: PeripheralView, grids: Any, footprints: Any, overlap: Array, saliency: Array) -> None:

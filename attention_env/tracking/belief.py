@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from attention_env.glimpse import Gaze
+from attention_env.glimpse import Appearance, Gaze
 from attention_env.numerics.geometry import Disc, Rectangle
 from attention_env.numerics.jit import inline_kernel, pasted_kernel
 from attention_env.numerics.records import Record
@@ -39,6 +39,7 @@ class Measurement(Record):
 
 class Track(Record):
     alive: bool
+    reported: bool  # it counts as an estimate: it is sure and sharp enough, as a labelled track always is
     measured: bool  # by the latest look of this frame
     claimed: bool  # another sensor is heading for it
 
@@ -62,11 +63,17 @@ class Track(Record):
     since_looked: float
     detections: int
     misses: int  # looks since the last detection that did not measure it
-    strikes: int  # those of them that certainly should have
     confidence: float
     overlap: float
     recent_overlap: float
     identity: int
+
+    # Of unlabelled tracks only.
+    existence: float  # the chance that it has a target
+    strikes: int  # looks since the last detection that should have found it
+    detection_chance: float  # in the latest look, if it has a target
+    blob: int  # the detection of that look that it is in, or -1
+    appearance: Appearance
 
 
 class Component(Record):

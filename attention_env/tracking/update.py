@@ -10,9 +10,10 @@ from attention_env.numerics.jit import inline_kernel, kernel, lazy_kernel
 from attention_env.numerics.records import Rows
 from attention_env.scenario.params import Params
 from attention_env.tracking import filters
-from attention_env.tracking.association import associate
+from attention_env.tracking.association import associate_clutter
 from attention_env.tracking.belief import Belief, position_variance
-from attention_env.tracking.management import delete_lost, hit, initiate, mark_unattended, miss, spare_slot
+from attention_env.tracking.management import hit, initiate, mark_unattended, note_miss, review_tracks
+from attention_env.tracking.unlabelled import update_unlabelled
 from attention_env.tracking.visibility import forecast_track_visibility
 
 _OVERLAP_RATE = 0.5  # the weight of the newest overlap in the running mean
@@ -66,7 +67,7 @@ def apply_births_and_deaths(params: Params, glimpse: Glimpse, belief: Belief) ->
 @lazy_kernel
 def initiate_from_survey(params: Params, glimpse: Glimpse, belief: Belief) -> None:
     """Start unlabelled tracks from a look at the whole scene, made before the gaze has looked at this frame."""
-    _update_unlabelled(params, glimpse, belief)
+    update_unlabelled(params, glimpse, True, belief)
     for track in belief.tracks:
         mark_unattended(track)
 
@@ -75,7 +76,7 @@ def initiate_from_survey(params: Params, glimpse: Glimpse, belief: Belief) -> No
 def forecast(params: Params, belief: Belief) -> None:
     """From the predicted tracks: end the lost ones, lay out the footprints, and judge which are in view."""
     if not params.labelled:
-        delete_lost(params, belief.tracks)
+        review_tracks(params, belief.tracks)
     for footprint in belief.footprints:
         track = belief.tracks[footprint.owner]
         footprint.x = track.x.position if track.alive else math.inf
@@ -104,16 +105,19 @@ def update_from_periphery(params: Params, dt: float, glimpse: Glimpse, belief: B
 @inline_kernel
 def update(params: Params, glimpse: Glimpse, everywhere: bool, belief: Belief) -> None:
     """Update the tracks with the detections of a look, at the gaze or `everywhere`, and note what it missed."""
-    any_unlabelled = False
-    for index in range(glimpse.counts.detections):
-        detection = glimpse.detections[index]
-        if detection.label == NO_SLOT:
-            any_unlabelled = True
-        else:
-            hit(params, detection, detection.label, belief)
-    if any_unlabelled:
-        _update_unlabelled(params, glimpse, belief)
     gaze = belief.gaze
+    if params.labelled:
+        any_clutter = False
+        for index in range(glimpse.counts.detections):
+            detection = glimpse.detections[index]
+            if detection.label == NO_SLOT:
+                any_clutter = True
+            else:
+                hit(params, detection, detection.label, belief)
+        if any_clutter:
+            _update_with_clutter(params, glimpse, belief)
+    elif everywhere or glimpse.counts.detections or not gaze.idle:
+        update_unlabelled(params, glimpse, everywhere, belief)
     on_target = gaze.attended != NO_SLOT and belief.tracks[gaze.attended].measured
     if everywhere:
         _miss_unmeasured(params, belief)
@@ -123,30 +127,20 @@ def update(params: Params, glimpse: Glimpse, everywhere: bool, belief: Belief) -
 
 
 @lazy_kernel
-def _update_unlabelled(params: Params, glimpse: Glimpse, belief: Belief) -> None:
-    """Pair the unlabelled detections with tracks. Where targets have no identities, the rest start tracks."""
+def _update_with_clutter(params: Params, glimpse: Glimpse, belief: Belief) -> None:
     tracks, detections, count = belief.tracks, glimpse.detections, glimpse.counts.detections
-    associate(params.filter.gate, tracks, detections, count)
+    associate_clutter(params, tracks, detections, count)
     for index in range(count):
         slot = detections[index].label
         if slot != NO_SLOT and not tracks[slot].measured:
             hit(params, detections[index], slot, belief)
-    if params.labelled:
-        return
-    for index in range(count):
-        detection, noise = detections[index], params.filter.process_noise
-        # A blur at the fovea's rim may update a track, but is too vague to start one.
-        if detection.label == NO_SLOT and detection.variance <= belief.gaze.sensor.initiation_variance:
-            detection.label = spare_slot(tracks)
-            if detection.label != NO_SLOT:
-                initiate(params, detection, noise, noise, detection.label, belief)
 
 
 @lazy_kernel
 def _miss_unmeasured(params: Params, belief: Belief) -> None:
     for track in belief.tracks:
         if track.alive and not track.measured:
-            miss(params, True, track)
+            note_miss(track)
 
 
 @lazy_kernel
@@ -162,10 +156,8 @@ def _note_misses(params: Params, detections: int, belief: Belief) -> None:
         x, y = track.x.position, track.y.position
         if track.alive and not track.measured and covers(sensor, x, y):
             covered = saw_all and squared(x - gaze.x, y - gaze.y) + 4.0 * position_variance(track) <= core  # by 2σ
-            if slot == gaze.attended or covered:
-                miss(params, True, track)
-            elif searching and cell_at(grid, x, y) == cell:
-                miss(params, False, track)
+            if slot == gaze.attended or covered or (searching and cell_at(grid, x, y) == cell):
+                note_miss(track)
     if cell >= 0:
         belief.since_searched[cell] = 0.0
     if sensor.fovea:

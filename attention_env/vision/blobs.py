@@ -1,7 +1,7 @@
 """From a map to a mask, and from a mask to objects."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -9,6 +9,10 @@ import numpy as np
 from attention_env.vision.arrays import Array, Map, Mask, Shape, rescale_points, to_bytes
 
 _FAINTEST = 0.3  # saliency; the noise of an empty scene stays below it
+_JAGGEDNESS = 0.05  # pixels² of elongation for each pixel of radius: what the pixel grid lends to a true disc
+_OUTLINE_TOLERANCE, _INSET = 0.8, 0.3  # pixels: how far a disc's outline strays from a circle, and lies inside its hull
+_SECTOR = 2.0  # pixels of arc, in which an outline along it has at least one point
+_LEAST_ARC, _LEAST_ROUND = 2.4, 0.45  # radians, and share of the outline, that make a disc; polygons reach neither
 _NARROWEST = 4  # pixels; no narrower piece is cut off a region
 
 
@@ -29,6 +33,16 @@ class Blobs:
         return Blobs(
             self.centroids[chosen], self.areas[chosen], self.boxes[chosen], self.elongations[chosen], self.means[chosen]
         )
+
+    @property
+    def radii(self) -> Array:
+        """(n,) of discs of the same areas."""
+        return np.asarray(np.sqrt(self.areas / np.pi))
+
+    @property
+    def lopsidedness(self) -> Array:
+        """(n,) pixels²: the elongation that the pixel grid does not explain."""
+        return np.asarray(np.maximum(self.elongations - _JAGGEDNESS * self.radii, 0))
 
     def rescaled(self, old: Shape, new: Shape) -> "Blobs":
         """The same blobs after a picture of shape `old` is resized to `new`."""
@@ -79,6 +93,43 @@ def find_blobs(mask: Mask, weights: Map | None = None, min_area: float = 0, plan
     boxes = np.array([left, y[starts], right + 1 - left, y[starts + areas - 1] + 1 - y[starts]], float)
     kept = np.argsort(-areas, kind="stable")[: np.count_nonzero(areas >= min_area)]
     return Blobs(means[:2].T, areas.astype(float), boxes.T, elongations, means[4:].T)[kept]
+
+
+def part_classes(mask: Mask, classes: Array) -> Mask:
+    """Clear the pixels that touch one of another class, so that each region is of one. `classes` is uint8."""
+    inside = mask.view(np.uint8) * np.uint8(255)
+    highest, lowest = cv2.dilate(classes & inside, None), cv2.erode(classes | ~inside, None)
+    return np.asarray(mask & (highest == lowest))
+
+
+def complete_shapes(blobs: Blobs, mask: Mask) -> Blobs:
+    """Undo what hiding a part does to each lopsided blob, as far as its outline allows.
+
+    One that shows enough of a circle becomes that disc. Any other moves to the centre of the smallest circle around
+    it, which for a regular polygon stays put while opposite corners show.
+    """
+    centres, areas, elongations = blobs.centroids.copy(), blobs.areas.copy(), blobs.elongations.copy()
+    for index in np.flatnonzero(blobs.lopsidedness):
+        left, top, width, height = blobs.boxes[index].astype(int)
+        window = mask[top : top + height, left : left + width].view(np.uint8)
+        outlines, _ = cv2.findContours(window, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE, offset=(left, top))
+        outline = max(outlines, key=len)[:, 0]  # other blobs may reach into its box
+        centre, radius = _fit_circle(cv2.convexHull(outline)[:, 0])  # a bite or a cut adds no corner to the hull
+        on_circle = np.abs(np.hypot(*(outline - centre).T) - radius + _INSET) < _OUTLINE_TOLERANCE
+        sectors = np.unique(np.arctan2(*(outline[on_circle] - centre).T) * radius // _SECTOR)
+        if _SECTOR * len(sectors) > _LEAST_ARC * radius and on_circle.mean() > _LEAST_ROUND:
+            centres[index], areas[index], elongations[index] = centre, np.pi * radius**2, 0
+        else:
+            centres[index], _ = cv2.minEnclosingCircle(outline)
+    return replace(blobs, centroids=centres, areas=areas, elongations=elongations)
+
+
+def _fit_circle(points: Array) -> tuple[Array, float]:
+    """The centre and radius of the least-squares circle through (n, 2) points (Kåsa 1976)."""
+    mean = points.mean(axis=0)
+    offsets = points - mean
+    centre = np.linalg.lstsq(2 * offsets, (offsets**2).sum(axis=1))[0]
+    return mean + centre, float(np.hypot(*(offsets - centre).T).mean())
 
 
 def part_neighbours(mask: Mask, neck: float = 0.6) -> Mask:

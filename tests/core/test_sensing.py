@@ -106,7 +106,7 @@ def test_a_target_that_outruns_its_gate_is_an_identity_switch():
             frames=24,
             slots=2,
             sensor=UNLABELLED,
-            filter={"process_noise": 0.001, "initial_velocity_variance": 25},
+            filter={"process_noise": 0.001, "initial_velocity_variance": 25, "gate": 16},
         ),
         scenes=1,
     )
