@@ -1,15 +1,16 @@
 """The `train` command."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from cyclopts import Parameter
 
 if TYPE_CHECKING:
-    from attention_env.training.trainer import Progress, Reporter
+    from attention_env.training.trainer import Progress
 
 
 def command(
@@ -24,6 +25,7 @@ def command(
     settings: Annotated[list[str] | None, Parameter(name="--set")] = None,
     resume: bool = False,
     overwrite: bool = False,
+    device: str | None = None,
     jobs: int = 1,
     cluster: str | None = None,
 ) -> None:
@@ -38,7 +40,7 @@ def command(
     recipe
         A TOML file of settings, or learned for those of the shipped policy. Flags override it.
     steps
-        Stop after this many frames, over all scenes.
+        Stop after this many steps, over all scenes.
     minutes
         Stop after this long.
     seeds
@@ -53,6 +55,8 @@ def command(
         Go on with the run in OUT.
     overwrite
         Replace the run in OUT.
+    device
+        Where the network runs: cpu, a GPU such as cuda or mps, or auto for a GPU if there is one.
     jobs
         How many seeds to train at once.
     cluster
@@ -67,20 +71,22 @@ def command(
 
     several = seeds if seeds and len(seeds) > 1 else []
     flags = {"steps": steps, "minutes": minutes, "start_from": start_from, "hide": hide, "seed": seeds and seeds[0]}
-    asked: dict[str, Any] = parse_changes(settings or (), flags | {"scenarios": scenarios or None}, Recipe)
+    asked: dict[str, Any] = parse_changes(
+        settings or (), flags | {"scenarios": scenarios or None, "device": device}, Recipe
+    )
     asked |= {"out": out, "recipe": recipe, "resume": resume, "overwrite": overwrite}
     failures = []
     try:
-        if several or cluster or jobs != 1:
-            for folder, result in train_seeds(seeds=several, jobs=jobs, cluster=cluster, **asked):
+        with _progress_bars(named=bool(several)) as report:
+            if several or cluster or jobs != 1:
+                outcomes = train_seeds(seeds=several, jobs=jobs, cluster=cluster, report=report, **asked)
+            else:
+                outcomes = iter([(out, train(report=partial(report, out), **asked))])
+            for folder, result in outcomes:
                 if isinstance(result, Failure):
                     failures.append(f"{folder} failed: {result.message}")
                 else:
                     print(_outcome(folder, result), flush=True)
-        else:
-            with _progress_bar() as report:
-                progress = train(report=report, **asked)
-            print(_outcome(out, progress))
     except KeyboardInterrupt:
         print("attention-env: stopped. To go on, repeat the command with --resume.", file=sys.stderr)
         sys.exit(130)
@@ -89,22 +95,26 @@ def command(
 
 
 @contextmanager
-def _progress_bar() -> Iterator["Reporter"]:
-    """A line for each validation, above a bar. Both go to standard error."""
+def _progress_bars(*, named: bool) -> Iterator[Callable[[Path, "Progress"], None]]:
+    """A line for each validation, above a bar for each run. Both go to standard error."""
     import rich.progress
     from rich.console import Console
 
-    console, shown = Console(stderr=True, markup=False, highlight=False), 0
-    with rich.progress.Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
-        task = bar.add_task("Setting up", total=None)
+    console = Console(stderr=True, markup=False, highlight=False)
+    tasks: dict[Path, rich.progress.TaskID] = {}
+    shown: dict[Path, int] = {}  # validations
+    options = {"transient": True, "redirect_stdout": sys.stdout.isatty(), "disable": not console.is_terminal}
+    with rich.progress.Progress(console=console, **options) as bars:  # type: ignore[arg-type]
+        first = bars.add_task("Setting up", total=None)
 
-        def report(progress: "Progress") -> None:
-            nonlocal shown
-            status = f"{progress.steps:>11,} steps {progress.seconds:5.0f} s  {_against(progress.mse, progress)}"
-            if progress.validations > shown:
-                console.print(status, soft_wrap=True)
-            shown = progress.validations
-            bar.update(task, description=f"{progress.steps:>11,} steps", completed=progress.done, total=1)
+        def report(folder: Path, progress: "Progress") -> None:
+            steps = f"{folder.name if named else ''}{progress.steps:>11,} steps"
+            if progress.validations > shown.get(folder, 0):
+                console.print(f"{steps} {progress.seconds:5.0f} s  {_against(progress.mse, progress)}", soft_wrap=True)
+            shown[folder] = progress.validations
+            if folder not in tasks:
+                tasks[folder] = bars.add_task("") if tasks else first
+            bars.update(tasks[folder], description=steps, completed=progress.done, total=1)
 
         yield report
 
@@ -116,4 +126,5 @@ def _outcome(folder: Path, progress: "Progress") -> str:
 
 
 def _against(mse: float, progress: "Progress") -> str:
-    return f"MSE {mse:,.2f}, {mse / progress.baseline_mse:.2f} of the best baseline's {progress.baseline_mse:,.2f}"
+    baseline = progress.baseline_mse
+    return f"{progress.measure} {mse:,.2f}, {mse / baseline:.2f} of the best baseline's {baseline:,.2f}"

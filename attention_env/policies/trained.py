@@ -15,12 +15,11 @@ from attention_env.observer import layout
 from attention_env.observer.encoding import decode
 from attention_env.observer.observation import Observation
 from attention_env.policies.decoding import hidden, kept_columns
-from attention_env.policies.features import Features, describe_unchecked
+from attention_env.policies.features import VERSION, Features, describe_unchecked, facts_of
 from attention_env.policies.protocol import Chooser
 from attention_env.policies.tasks import Task
 from attention_env.scenario import Spec
 
-FORMAT = 1  # of the file, and of the features that its network was trained on
 INPUTS = Features._fields[:4]
 METADATA_KEY = "attention_env"
 POLICY_FILE = "policy.onnx"  # in a run's folder
@@ -30,7 +29,7 @@ _LAYERS = 100  # a candidate's way through the network takes as much room as thi
 
 
 class OnnxPolicy(Chooser):
-    """Takes the best of the scores that a network gives each slot and a shortlist of cells."""
+    """Takes the best of the scores that a network gives each slot and a shortlist of cells, or rests."""
 
     def __init__(self, name: str, task: Task | Spec, model: bytes) -> None:
         self.network = model
@@ -42,6 +41,7 @@ class OnnxPolicy(Chooser):
     def _set_task(self, task: Task) -> None:
         super()._set_task(task)
         self._shortlist = 0 if task.spec.action == "target" else self.facts["network"]["shortlist"]
+        self._task_facts = facts_of(task.spec)
 
     def __copy__(self) -> "OnnxPolicy":
         """Copies share the session, which takes a while to make."""
@@ -50,7 +50,7 @@ class OnnxPolicy(Chooser):
         return policy
 
     def scores(self, observation: Observation) -> tuple[NDArray[np.float32], NDArray[np.int64]]:
-        """(scenes, candidates) logits, and the slot or cell that each stands for."""
+        """(scenes, choices) logits, and what each stands for: a slot, a cell or, where looks have a cost, a rest."""
         return self._scores(self._as_batch(observation._asdict())[0])
 
     def _scores(self, observation: Observation) -> tuple[NDArray[np.float32], NDArray[np.int64]]:
@@ -72,8 +72,11 @@ class OnnxPolicy(Chooser):
         return np.concatenate(scores), np.concatenate(choices)
 
     def _run_network(self, observation: Observation) -> tuple[NDArray[np.float32], NDArray[np.int64]]:
-        features = describe_unchecked(observation, self.spec.scene.grid, self._shortlist)
-        return self._session.run(["scores"], dict(zip(INPUTS, features, strict=False)))[0], features.choices
+        spec, version = self.spec, self.facts["format"]
+        features = describe_unchecked(observation, spec.scene.grid, self._shortlist, self._task_facts, version)
+        scores = self._session.run(["scores"], dict(zip(INPUTS, features, strict=False)))[0]
+        offered = features.own.shape[1] + (spec.look_cost is not None and version > 1)
+        return scores[:, :offered], features.choices[:, :offered]
 
     def _choose(self, batch: Observation, deterministic: bool) -> NDArray[np.int64]:
         (scores, choices), spec = self._scores(batch), self.spec
@@ -84,7 +87,7 @@ class OnnxPolicy(Chooser):
         if not deterministic:
             scores += self._generator.gumbel(size=scores.shape)
         best: NDArray[np.int64] = scores.argmax(axis=1)
-        return choices[np.arange(len(best)), best] if self._shortlist else best
+        return choices[np.arange(len(best)), best] if self._shortlist or spec.look_cost is not None else best
 
     @cached_property
     def _session(self) -> Any:
@@ -104,9 +107,9 @@ class OnnxPolicy(Chooser):
 
 
 def layout_facts() -> dict[str, Any]:
-    """What a file must say of itself to be run."""
+    """What a file must say of itself to be run. Its format is the version of its features."""
     columns = {key: list(names) for key, names in layout.COLUMNS.items()}
-    return {"format": FORMAT, "layout_version": layout.LAYOUT_VERSION, "columns": columns}
+    return {"format": VERSION, "layout_version": layout.LAYOUT_VERSION, "columns": columns}
 
 
 def read_model(path: Path) -> bytes:
@@ -127,9 +130,9 @@ def _checked_facts(session: Any) -> dict[str, Any]:
     try:
         facts = dict(json.loads(session.get_modelmeta().custom_metadata_map[METADATA_KEY]))
         for name in ("format", "layout_version"):
-            if facts[name] != ours[name]:
+            if facts[name] not in range(1, ours[name] + 1):
                 advice = "use the version of attention-env that made it, or train it again"
-                raise InputError(f"its '{name}' is {facts[name]!r}, and this version reads {ours[name]}; {advice}")
+                raise InputError(f"its '{name}' is {facts[name]!r}, and this version reads 1 to {ours[name]}; {advice}")
         for key, columns in ours["columns"].items():
             _check_columns(key, list(facts["columns"].get(key, ())), columns)
         if tuple(each.name for each in session.get_inputs()) != INPUTS or index(facts["network"]["shortlist"]) < 1:

@@ -1,5 +1,6 @@
 """A network as an ONNX model that states its observation layout, and back."""
 
+import copy
 import io
 import json
 import os
@@ -25,10 +26,10 @@ def serialise(network: SetNetwork, **facts: object) -> bytes:
     """The ONNX model, for any number of scenes, slots and cells. `facts` are stored with it."""
     if not all(weights.isfinite().all() for weights in network.parameters()):
         raise InputError("Training has diverged: some weights are not finite. Lower the learning rate.")
-    spec = Spec(slots=2)
+    network, spec = copy.deepcopy(network).cpu(), Spec(slots=2)
     blank = {key: torch.zeros(2, *shape) for key, shape in layout.shapes(spec).items()}
     counted = {"own": {1: "candidates"}, "links": {1: "links", 2: "slots"}, "mask": {1: "slots"}}
-    counted |= {"shared": {}, "scores": {1: "candidates"}}
+    counted |= {"shared": {}, "scores": {1: "choices"}}
     traced: Any = io.BytesIO()
     with warnings.catch_warnings(action="ignore"):
         torch.onnx.export(
@@ -43,7 +44,7 @@ def serialise(network: SetNetwork, **facts: object) -> bytes:
             dynamo=False,  # the newer exporter takes seconds, and this runs at every validation
         )
     model = onnx.load_from_string(traced.getvalue())
-    facts = layout_facts() | {"network": network.settings} | facts
+    facts = layout_facts() | {"format": network.version, "network": network.settings} | facts
     onnx.helper.set_model_props(model, {METADATA_KEY: json.dumps(facts)})
     return bytes(model.SerializeToString())
 
@@ -60,7 +61,7 @@ def read_network(model: bytes, **changes: object) -> SetNetwork:
     facts = OnnxPolicy("", Spec(slots=1), model).facts
     stored = [each for each in onnx.load_from_string(model).graph.initializer if each.name.startswith(_PREFIX)]
     try:
-        network = SetNetwork(**facts["network"] | changes)
+        network = SetNetwork(**facts["network"] | changes, version=facts["format"])
         network.load_state_dict(
             {each.name[len(_PREFIX) :]: torch.tensor(numpy_helper.to_array(each)) for each in stored}
         )
@@ -74,5 +75,5 @@ class _Scorer(nn.Module):
         super().__init__()
         self.network = network
 
-    def forward(self, *inputs: Tensor) -> Tensor:
-        return self.network.score_candidates(*inputs)[0]
+    def forward(self, own: Tensor, shared: Tensor, links: Tensor, mask: Tensor) -> Tensor:
+        return self.network.score_candidates(own, shared, links, mask)[0]

@@ -1,12 +1,13 @@
 """Starting and resuming runs: one, or one for each of several seeds, here or on a cluster."""
 
+import json
 import os
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from threading import RLock
+from threading import Event, RLock, Thread
 from typing import Any
 
 import torch
@@ -16,10 +17,11 @@ from attention_env.common.output import claiming, expanded, refuse_existing
 from attention_env.evaluation.sweep import Failure, sweep
 from attention_env.numerics.threads import cores
 from attention_env.policies.trained import POLICY_FILE
-from attention_env.training.recipe import Recipe, ResolvedRecipe, read_recipe, with_absolute_paths
+from attention_env.training.recipe import Recipe, ResolvedRecipe, find_device, read_recipe, with_absolute_paths
 from attention_env.training.trainer import RECIPE_FILE, Progress, Reporter, Trainer, read_run, run_files, write_run
 
 _MOST_THREADS = 4  # the network is too small to keep more busy
+_RELAY_EVERY = 0.2  # s
 _TORCH_LOCK = RLock()  # its random numbers and exporter belong to the process, and a cluster's worker has threads
 
 
@@ -38,7 +40,8 @@ def train(
     Args:
         scenarios: names, groups, scenario or trajectory files, or random families. They replace the recipe's.
         recipe: a `Recipe`, its TOML file, or "learned" for the shipped policy's.
-        resume: go on with the run in `out`. Only `steps` and `minutes`, which count from its start, can change.
+        resume: go on with the run in `out`. Only `device`, `steps` and `minutes` can change. Both bounds count from
+            its start.
         report: called after each rollout.
         **settings: any keys of the recipe, such as `minutes`, `steps`, `seed` or `start_from`.
     """
@@ -60,17 +63,24 @@ def train_seeds(
     overwrite: bool = False,
     jobs: int = 1,
     cluster: str | None = None,
+    report: Callable[[Path, Progress], None] = lambda folder, progress: None,
     **settings: Any,
 ) -> Iterator[tuple[Path, Progress | Failure]]:
     """As `train`, into `out/seed-N` for each seed, or with none into `out`. Yields each folder and its outcome.
 
     Each run has one thread unless the recipe says otherwise, so that its result does not depend on where it ran.
+    `report` is called from another thread, with a run's folder and its progress. A cluster's runs do not report.
     """
     runs = {expanded(out) / f"seed-{seed}": {"seed": seed} for seed in seeds} or {expanded(out): {}}
     keys = _keys(scenarios, settings | ({"seed": None} if seeds else {}))
-    with _claimed(runs, recipe, keys, resume, overwrite) as recipes:
+    with (
+        _claimed(runs, recipe, keys, resume, overwrite, here=not cluster) as recipes,
+        _relaying(list(runs), report) as logs,
+    ):
         tasks = [
-            _Job(each, None if cluster else folder.resolve(), resume, read_run(folder) if resume and cluster else {})
+            _Job(each, None, resume, read_run(folder) if resume else {})
+            if cluster
+            else _Job(each, folder.resolve(), resume, {}, logs[folder])
             for folder, each in zip(runs, recipes, strict=True)
         ]
         for index, outcome in sweep(tasks, jobs=jobs, cluster=cluster):
@@ -88,14 +98,45 @@ class _Job:
     folder: Path | None
     resume: bool
     files: dict[str, bytes]
+    log: Path | None = None  # gets a line of JSON for each rollout
 
     def __call__(self) -> tuple[Progress, dict[str, bytes]]:
         if self.folder:
             with _torch_set_up(self.resolved.recipe.threads or 1):
-                return Trainer(self.resolved, self.folder, resume=self.resume).run(lambda progress: None), {}
+                return Trainer(self.resolved, self.folder, resume=self.resume).run(self._report), {}
         with tempfile.TemporaryDirectory() as scratch:
             write_run(folder := Path(scratch), self.files, afresh=True)
             return replace(self, folder=folder)()[0], read_run(folder)
+
+    def _report(self, progress: Progress) -> None:
+        if self.log:
+            with self.log.open("a", encoding="utf-8") as lines:
+                print(json.dumps(asdict(progress)), file=lines)
+
+
+@contextmanager
+def _relaying(folders: list[Path], report: Callable[[Path, Progress], None]) -> Iterator[dict[Path, Path]]:
+    """A log for each run, which any process may write. A thread reports each line as it comes."""
+    with tempfile.TemporaryDirectory() as scratch, ExitStack() as files:
+        logs = {folder: Path(scratch, str(index)) for index, folder in enumerate(folders)}
+        readers = {folder: files.enter_context(log.open("w+b")) for folder, log in logs.items()}
+        ended = Event()
+
+        def relay() -> None:
+            last_round = False
+            while not last_round:
+                last_round = ended.wait(_RELAY_EVERY)
+                for folder, reader in readers.items():
+                    while (line := reader.readline()).endswith(b"\n"):
+                        report(folder, Progress(**json.loads(line)))
+                    reader.seek(-len(line), os.SEEK_CUR)  # it is only half written
+
+        (thread := Thread(target=relay, daemon=True)).start()
+        try:
+            yield logs
+        finally:
+            ended.set()
+            thread.join()
 
 
 def _keys(scenarios: Any, settings: dict[str, Any]) -> dict[str, Any]:
@@ -108,11 +149,19 @@ def _keys(scenarios: Any, settings: dict[str, Any]) -> dict[str, Any]:
 
 @contextmanager
 def _claimed(
-    runs: dict[Path, dict[str, int]], recipe: Any, keys: dict[str, Any], resume: bool, overwrite: bool
+    runs: dict[Path, dict[str, int]],
+    recipe: Any,
+    keys: dict[str, Any],
+    resume: bool,
+    overwrite: bool,
+    *,
+    here: bool = True,
 ) -> Iterator[list[ResolvedRecipe]]:
     """Each folder's recipe, while other runs are kept out of the folders. A refused recipe makes no folder."""
     recipes = _recipes(runs, recipe, keys, resume, overwrite)
     resolved = [ResolvedRecipe.of(each) for each in recipes]
+    if here:
+        find_device(recipes[0].device)
     with ExitStack() as claims:
         for folder in runs:
             claims.enter_context(claiming(folder))
@@ -142,7 +191,9 @@ def _recipes(
         raise InputError(f"There is no run to resume in {' or '.join(map(str, runs))}.")
     recipes = {folder: common.changed(**own) for folder, own in runs.items()}
     for folder, before in saved.items():
-        was, now = (each.model_dump(mode="json", exclude={*common.bounds}) for each in (before, recipes[folder]))
+        was, now = (
+            each.model_dump(mode="json", exclude={*common.bounds, "device"}) for each in (before, recipes[folder])
+        )
         if differing := [key for key in was if was[key] != now[key]]:
             advice = "To change it, give --overwrite, or begin a new run with --start-from."
             raise InputError(f"The run in {folder} has another '{differing[0]}'. {advice}")

@@ -16,7 +16,7 @@ from torch import Tensor, nn
 
 from attention_env.policies.features import Features
 from attention_env.training.network import SetNetwork, masked_mean
-from attention_env.training.recipe import Recipe
+from attention_env.training.recipe import Recipe, find_device
 from attention_env.training.rollout import PRIVILEGED_COLUMNS, RolloutEnv
 
 _CRITIC_WIDTH = 32
@@ -27,6 +27,8 @@ _KNEE = 20.0  # px²: smaller errors always count in full
 _VALUE_WEIGHT = 0.5  # of the critic's loss beside the actor's
 _AUXILIARY_WEIGHT = 0.5  # of the auxiliary loss beside the critic's
 _MAX_GRAD_NORM = 1.0
+_NEWTON_SCHULZ = 3.4445, -4.7750, 2.0315
+_ADAM_STEP_SIZE = 0.2  # the usual root mean square of its update, which Muon's is scaled to
 _DECAY_SLOPE, _LAST_RATE = 1.5, 0.02  # the learning rate holds for a third of the run, then falls to this share
 
 
@@ -59,6 +61,7 @@ class RolloutStep(NamedTuple):
     """One step of a `RolloutEnv`, as it is learned from."""
 
     features: Features
+    rests: bool  # whether any scene may
     privileged: Tensor  # (scenes, slots + 1, PRIVILEGED_COLUMNS)
     action: Tensor  # (scenes, 1): a candidate
     log_prob: Tensor  # (scenes,)
@@ -67,15 +70,44 @@ class RolloutStep(NamedTuple):
     value_weight: Tensor  # (scenes, slots + 1): of each slot in the critic's loss
 
 
+class Muon(torch.optim.Optimizer):
+    """Momentum, orthogonalised (Jordan et al. 2024). Torch's own works in bfloat16, which most CPUs only emulate."""
+
+    def __init__(self, matrices: list[nn.Parameter]) -> None:
+        super().__init__(matrices, {"lr": 0.0, "momentum": 0.9, "weight_decay": 0.01})
+
+    @torch.no_grad()
+    def step(self) -> None:  # type: ignore[override]
+        (group,) = self.param_groups
+        for weights in group["params"]:
+            if weights.grad is not None:
+                momentum = self.state[weights].setdefault("momentum_buffer", torch.zeros_like(weights))
+                momentum.lerp_(weights.grad, 1 - group["momentum"])
+                update = _orthogonalised(weights.grad.lerp(momentum, group["momentum"]))
+                weights.mul_(1 - group["lr"] * group["weight_decay"])
+                weights.sub_(update, alpha=group["lr"] * _ADAM_STEP_SIZE * max(weights.shape) ** 0.5)
+
+
+def _orthogonalised(matrix: Tensor) -> Tensor:
+    """Five Newton-Schulz iterations, which bring every singular value near 1."""
+    if matrix.shape[0] > matrix.shape[1]:
+        return _orthogonalised(matrix.T).T
+    a, b, c = _NEWTON_SCHULZ
+    x: Tensor = matrix / matrix.norm().clamp(min=1e-7)
+    for _ in range(5):
+        gram = x @ x.T
+        x = torch.addmm(x, torch.addmm(gram, gram, gram, beta=b, alpha=c), x, beta=a)
+    return x
+
+
 class Learner:
     def __init__(self, network: SetNetwork, recipe: Recipe) -> None:
-        self.network, self.recipe, self.critic = network, recipe, Critic(network.embedding_size)
+        self.device, self.recipe = find_device(recipe.device), recipe
+        self.network, self.critic = network.to(self.device), Critic(network.embedding_size).to(self.device)
         self.parameters = [*network.parameters(), *self.critic.parameters()]
         matrices = [each for each in self.parameters if _is_matrix(each)]
-        self.optimisers = {
-            "muon": torch.optim.Muon(matrices, weight_decay=0.01, momentum=0.9, adjust_lr_fn="match_rms_adamw"),
-            "adam": torch.optim.Adam([each for each in self.parameters if not _is_matrix(each)], betas=(0.9, 0.99)),
-        }
+        others = [each for each in self.parameters if not _is_matrix(each)]
+        self.optimisers = {"muon": Muon(matrices), "adam": torch.optim.Adam(others, betas=(0.9, 0.99), fused=True)}
 
     def stateful_parts(self) -> dict[str, Any]:
         """All that a checkpoint must hold."""
@@ -95,26 +127,27 @@ class Learner:
 
     @torch.no_grad()
     def _collect(self, env: RolloutEnv, power: float) -> list[RolloutStep]:
-        recipe, spec = self.recipe, env.spec
-        taken, values, costs, dones = [], [], [], []
+        recipe, grid, searches = self.recipe, env.spec.scene.grid, env.spec.action != "target"
+        taken, values, outcomes = [], [], []
         for step in range(recipe.horizon + 1):  # the last only gives the value to bootstrap from
-            features = self.network.features(env.observation, spec.scene.grid, searches=spec.action != "target")
-            logits, embeddings = self.network.score_candidates(*features[:4])
-            privileged = env.privileged()
-            log_values = self.critic(embeddings, features.mask, privileged)[0]
-            values.append(
-                log_values.clamp(max=_LOG_VALUES[1]).exp() * nn.functional.pad(features.mask, (0, 1), value=1)
-            )
+            features = self.network.features(env.observation, grid, env.facts, searches=searches)
+            rests, privileged = bool(env.facts["rests"].any()), env.privileged().to(self.device)
+            logits, embeddings = self.network.score_candidates(*features[:4], rests)
+            log_values = self.critic(embeddings, features.mask, privileged)[0].clamp(max=_LOG_VALUES[1])
+            values.append(log_values.exp() * nn.functional.pad(features.mask, (0, 1), value=1))
             if step < recipe.horizon:
                 log_probs = logits.log_softmax(1)
                 gumbel = -(-torch.rand_like(logits).log()).log()
                 action = (log_probs + gumbel).argmax(1, keepdim=True)
-                errors, done = env.step(features.choices.gather(1, action)[:, 0].numpy())
-                taken.append((features, privileged, action, log_probs.gather(1, action)[:, 0]))
-                costs.append(_KNEE * ((1 + errors / _KNEE) ** power - 1) / power)
-                dones.append(done)
-        stacked = torch.stack(values), torch.stack(costs), torch.stack(dones)
-        targets = zip(*advantages_and_targets(*stacked, recipe.discount, recipe.trace_decay), strict=True)
+                outcomes.append(env.step(features.choices.gather(1, action)[:, 0].numpy(force=True)))
+                taken.append((features, rests, privileged, action, log_probs.gather(1, action)[:, 0]))
+        errors, prices, priced, frame_ends, dones = map(torch.stack, zip(*outcomes, strict=True))
+        softened = _KNEE * ((1 + errors / _KNEE) ** power - 1) / power
+        costs = torch.where(priced, errors + prices, softened)  # softer errors would make every look seem too dear
+        found = advantages_and_targets(
+            torch.stack(values).cpu(), costs, dones, frame_ends, recipe.discount, recipe.trace_decay
+        )
+        targets = zip(*(each.to(self.device) for each in found), strict=True)
         return [RolloutStep(*what, *target) for what, target in zip(taken, targets, strict=True)]
 
     def _update(self, rollouts: list[list[RolloutStep]], together: int, entropy_weight: float) -> dict[str, float]:
@@ -136,7 +169,7 @@ class Learner:
         return dict(zip(("entropy", "approx_kl", "value_loss"), torch.stack(metrics).mean(0).tolist(), strict=True))
 
     def _loss(self, step: RolloutStep, entropy_weight: float) -> tuple[Tensor, Tensor]:
-        logits, embeddings = self.network.score_candidates(*step.features[:4])
+        logits, embeddings = self.network.score_candidates(*step.features[:4], step.rests)
         log_probs = logits.log_softmax(1)
         log_ratio = log_probs.gather(1, step.action)[:, 0] - step.log_prob
         ratio, clip = log_ratio.exp(), self.recipe.clip
@@ -150,27 +183,31 @@ class Learner:
         return loss, torch.stack([entropy, approx_kl, value_loss]).detach()
 
 
-def gae(values: Tensor, costs: Tensor, continues: Tensor, gamma: float, gae_lambda: float) -> Tensor:
+def gae(
+    values: Tensor, costs: Tensor, continues: Tensor, frame_ends: Tensor, gamma: float, gae_lambda: float
+) -> Tensor:
     """Generalised advantage estimation (Schulman et al. 2016): by how much each step's cost exceeded its value.
 
     Time is the first axis, and `values` has one step more. Where `continues` is 0 an episode was truncated. The value
-    of its last observation is not known, so that step teaches nothing.
+    of its last observation is not known, so that step teaches nothing. Discounting is by the frame, so it is done only
+    where `frame_ends`.
     """
-    excess = ((1 - gamma) * costs + gamma * values[1:] - values[:-1]) * continues
+    discounts = gamma ** frame_ends.to(values.dtype)
+    excess = ((1 - gamma) * costs + discounts * values[1:] - values[:-1]) * continues
     for step in reversed(range(len(costs) - 1)):
-        excess[step] += gamma * gae_lambda * continues[step] * excess[step + 1]
+        excess[step] += discounts[step] * gae_lambda * continues[step] * excess[step + 1]
     return excess
 
 
 def advantages_and_targets(
-    values: Tensor, costs: Tensor, dones: Tensor, gamma: float, gae_lambda: float
+    values: Tensor, costs: Tensor, dones: Tensor, frame_ends: Tensor, gamma: float, gae_lambda: float
 ) -> tuple[Tensor, Tensor, Tensor]:
     """(steps, scenes) normalised advantages, then the critic's targets and their weights, both shaped as `costs`.
 
-    `costs` is (steps, scenes, slots + 1) and `dones` is (steps, batches).
+    `costs` is (steps, scenes, slots + 1), `dones` is (steps, batches) and `frame_ends` is (steps, scenes, 1).
     """
     continues = (~dones).repeat_interleave(costs.shape[1] // dones.shape[1], 1)[..., None].float()
-    excess = gae(values, costs, continues, gamma, gae_lambda)
+    excess = gae(values, costs, continues, frame_ends, gamma, gae_lambda)
     advantages = _episode_mean(excess.sum(2), dones) - excess.sum(2)
     advantages /= _episode_mean(advantages.square(), dones).sqrt() + 1e-8
     targets = (values[:-1] + excess).clamp(min=0)

@@ -5,6 +5,7 @@ Numbers are drawn for a 500 px scene, and then the whole world is scaled to a ra
 
 import math
 from collections.abc import Callable
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -42,18 +43,41 @@ class Family(NamedTuple):
     action: Action
     tables: Callable[[Draws], Table]
 
-    def sample(self, generator: np.random.Generator) -> Scenario:
+    def sample(self, generator: np.random.Generator, *, varied: bool = False) -> Scenario:
+        """A `varied` world may also have the mixture filter, more sensors, weights or a price on looks."""
         draw = Draws(generator)
         tables = self.tables(draw)
         shape = 1.0 if draw.chance(0.7) else draw.uniform(0.5, 1)
         sides = [500 * draw.px, 500 * draw.px * shape][:: 1 if draw.chance(0.8) else -1]
         tables["scene"] = dict(zip(("width", "height"), sides, strict=True)) | tables.get("scene", {})
-        tables["sensor"] = {"noise": (0.38 if draw.chance(0.7) else draw.log_uniform(0.1, 3)) * draw.px**2} | tables[
-            "sensor"
-        ]
-        tables["periphery"] = _periphery(draw)
+        noise = {"noise": (0.38 if draw.chance(0.7) else draw.log_uniform(0.1, 3)) * draw.px**2}
+        sensor = tables["sensor"]
+        tables["sensor"] = [noise | each for each in sensor] if isinstance(sensor, list) else noise | sensor
+        tables["periphery"] = _periphery(draw) | tables.get("periphery", {})
         tables.setdefault("frames", draw.integer(150, 300))
-        return Scenario(slots=self.slots, scenery_slots=SCENERY_SLOTS, action=self.action, **tables)
+        scenario = Scenario(slots=self.slots, scenery_slots=SCENERY_SLOTS, action=self.action, **tables)
+        return scenario.changed(**_variation(draw, scenario)) if varied else scenario
+
+
+def _variation(draw: Draws, scenario: Scenario) -> Table:
+    spec = scenario.spec
+    changes: Table = {}
+    sensors, targets = len(spec.sensors), scenario.most_targets
+    if draw.chance(0.45):
+        changes["filter"] = {"kind": "mixture"}
+    if sensors == 1 and targets >= 6 and draw.chance(0.1):
+        sensors = draw.integer(2, min(targets // 3, 4))
+        changes["sensor"] = {"count": sensors}
+    if draw.chance(0.12):
+        relevance = {colour: draw.log_uniform(2, 50) for colour in ("red", "blue")[: draw.integer(1, 2)]}
+        changes["score"] = {"relevance": relevance}
+        changes["reward"] = "weighted"
+    if draw.chance(0.08):
+        # About the error that taking turns leaves. A look is then worth a few times this, over the sensors.
+        error = 0.5 * (spec.filter.process_noise or 0) * (targets / sensors) ** 3 + spec.sensor.noise
+        price = min(error, 150 * draw.px**2) / sensors * draw.log_uniform(0.2, 10)
+        changes["score"] = changes.get("score", {}) | {"look_cost": price}
+    return changes
 
 
 def _periphery(draw: Draws) -> Table:
@@ -110,7 +134,7 @@ def _unlabelled_sensor(draw: Draws) -> Table:
     return {"labelled": False, "miss_chance": draw.uniform(0, 0.12), "clutter": draw.uniform(0, 0.2)}
 
 
-def _world(targets: list[Table], noise: float, sensor: Table) -> Table:
+def _world(targets: list[Table], noise: float, sensor: Table | list[Table]) -> Table:
     return {"targets": targets, "filter": {"process_noise": noise}, "sensor": sensor}
 
 
@@ -209,6 +233,149 @@ def _crowds(draw: Draws) -> Table:
     return tables | {"scene": {"edge": "leave"}}
 
 
+def _any_radius(draw: Draws) -> float:
+    return draw.log_uniform(2, 35) * draw.px
+
+
+def _blind(draw: Draws, chance: float) -> Table:
+    return {"periphery": {"enabled": False}} if draw.chance(chance) else {}
+
+
+def _schedules(draw: Draws) -> Table:
+    """The textbook's problem: a matched filter, unequal targets, and often a poor sensor and no periphery."""
+    area, noise = draw.px**2, draw.log_uniform(0.02, 3)
+    span = {"log": [noise * area / draw.log_uniform(1.1, 3000), noise * area]}
+    targets = {"count": draw.integer(3, 14), "radius": _any_radius(draw), "process_noise": span}
+    sensor = {"noise": draw.log_uniform(0.1, 400) * area, "miss_chance": max(draw.uniform(-0.4, 0.5), 0)}
+    scene = {"edge": "open" if draw.chance(0.7) else "bounce"}
+    return {"targets": [targets], "scene": scene, "sensor": sensor} | _blind(draw, 0.5)
+
+
+def _mistuned(draw: Draws) -> Table:
+    """A few like targets close together. Mostly, the filter is told another noise for each, or for each axis."""
+    accelerates, noise = draw.chance(0.3), draw.log_uniform(0.04, 1) * draw.px**2
+    start = [130 * draw.px, draw.uniform(200, 370) * draw.px]
+    like = {"radius": draw.uniform(12, 30) * draw.px, "x": start, "y": start, "process_noise": noise}
+    like["speed"] = [0, draw.log_uniform(3, 30 if accelerates else 10) * draw.px]
+    keys = ("filter_noise", "filter_noise_y")[: draw.integer(0, 2)]
+    least, most = draw.log_uniform(0.5, 20), draw.log_uniform(30, 4000)
+    kinds = [like | {key: noise * draw.log_uniform(least, most) for key in keys} for _ in range(draw.integer(2, 5))]
+    scene = {"edge": "open", "occlusion": draw.chance(0.15 if keys else 0.6)}
+    scene["motion"] = "constant-acceleration" if accelerates else "constant-velocity"
+    frames = draw.integer(15, 30) if accelerates else draw.integer(30, 70)
+    return {"targets": kinds, "scene": scene, "sensor": {}, "frames": frames}
+
+
+def _curves(draw: Draws) -> Table:
+    """Targets that circle, or fall and bounce."""
+    pace, turn = draw.log_uniform(1.5, 8) * draw.px, draw.log_uniform(1, 10)
+    targets = {
+        "count": draw.integer(4, 14),
+        "radius": _any_radius(draw),
+        "speed": [draw.uniform(0.2, 0.9) * pace, pace],
+    }
+    targets["process_noise"] = draw.log_uniform(0.0003, 0.02) * draw.px**2
+    if draw.chance(0.15):
+        falling = targets | {"count": draw.integer(2, 6), "ay": [0, draw.uniform(0.1, 1) * draw.px]}
+        return {"targets": [falling], "scene": {"motion": "constant-acceleration"}, "sensor": {}}
+    targets |= {"circling": [draw.uniform(-1, 0.8) * turn, turn], "circling_swing": [0, draw.uniform(0, 0.8)]}
+    noise = (pace * math.radians(turn)) ** 2 * draw.log_uniform(0.5, 15)
+    return _world([targets], noise, {}) | _occlusion(draw, 0.15) | _blind(draw, 0.1)
+
+
+def _jerks(draw: Draws) -> Table:
+    """Targets that change course all the time, and so stay in one place, under a filter that may be far off."""
+    pace, turns = draw.log_uniform(0.4, 8) * draw.px, draw.log_uniform(0.03, 0.5)
+    start = [draw.uniform(40, 180) * draw.px, 250 * draw.px]
+    targets = {"count": draw.integer(4, 16), "radius": _any_radius(draw), "x": start, "y": start}
+    targets |= {"speed": [draw.uniform(0, 0.8) * pace, 1.4 * pace], "turn_angle": [10, draw.uniform(50, 180)]}
+    targets |= {"turn_chance": {"log": [turns / draw.log_uniform(1.1, 8), turns]}}
+    targets |= {"process_noise": (pace * draw.log_uniform(0.01, 0.2)) ** 2}
+    scene = {"scene": {"edge": "open" if draw.chance(0.7) else "bounce"}}
+    return _world([targets], turns * pace**2 * draw.log_uniform(0.02, 3), {}) | scene
+
+
+def _swarms(draw: Draws) -> Table:
+    """Far more walkers than one sensor can follow, who meander, and come and go."""
+    pace, leaving = draw.log_uniform(1, 14) * draw.px, draw.log_uniform(0.004, 0.03)
+    count, noise = draw.integer(28, 48), (pace * draw.log_uniform(0.03, 0.2)) ** 2
+    people: Table = {
+        "radius": draw.log_uniform(2.5, 16) * draw.px,
+        "birth_chance": 8 * leaving,
+        "death_chance": leaving,
+    }
+    people |= {"turn_chance": {"log": [0.01, draw.log_uniform(0.03, 0.3)]}, "turn_angle": [5, draw.uniform(20, 90)]}
+    idle = round(count * draw.uniform(0, 0.4))
+    walking = people | {"count": count - idle, "speed": [0.4 * pace, 1.4 * pace], "process_noise": noise / 5}
+    standing = people | {"count": idle, "speed": [0, 0.2 * pace], "process_noise": noise / 100}
+    scene = {"scene": {"edge": "open" if draw.chance(0.5) else "leave"}, "frames": draw.integer(70, 200)}
+    return _world([walking, standing], noise * draw.log_uniform(0.5, 3), {}) | scene
+
+
+def _surveillance(draw: Draws) -> Table:
+    """Small unlabelled targets under a wide and noisy beam, with clutter and mostly no periphery."""
+    pace, area, reach = draw.log_uniform(0.5, 3) * draw.px, draw.px**2, draw.uniform(50, 130) * draw.px
+    noise = (pace * draw.log_uniform(0.01, 0.1)) ** 2
+    targets: Table = {
+        "count": draw.integer(5, 14),
+        "radius": draw.log_uniform(0.7, 8) * draw.px,
+        "process_noise": noise,
+    }
+    targets |= {"speed": [0.4 * pace, pace]} | _turnover(draw) | {"death_chance": draw.uniform(0, 0.005)}
+    sensor = {"kind": "fovea", "reach": reach, "falloff": reach * draw.log_uniform(0.4, 3), "labelled": False}
+    sensor |= {"noise": draw.log_uniform(0.3, 10) * area, "miss_chance": draw.uniform(0, 0.3)}
+    sensor |= {"clutter": draw.uniform(0, 0.8)}
+    scene = {"edge": "leave" if draw.chance(0.7) else "bounce"}
+    return {"targets": [targets], "scene": scene, "sensor": sensor} | _blind(draw, 0.7)
+
+
+def _teams(draw: Draws) -> Table:
+    targets, noise = _wanderers(draw, draw.integer(20, 36))
+    scale = draw.uniform(0.55, 1)  # as if the scene had grown with the crowd
+    targets |= {"radius": scale * targets["radius"], "speed": [scale * speed for speed in targets["speed"]]}
+    sensor: Table = {"count": draw.integer(2, 4)}
+    sensor |= {"gaze_speed": draw.log_uniform(80, 400) * draw.px} if draw.chance(0.7) else {}
+    return _world([targets], noise * scale**2, sensor) | _occlusion(draw, 0.6) | {"frames": draw.integer(60, 120)}
+
+
+def _handovers(draw: Draws) -> Table:
+    """Cameras side by side along a hall, and often one more that is vague but can look anywhere."""
+    targets, noise = _wanderers(draw, draw.integer(10, 20))
+    scale, cameras, shared = draw.uniform(0.5, 1), draw.integer(2, 3), draw.uniform(0, 45)
+    targets |= {"radius": scale * targets["radius"], "speed": [scale * speed for speed in targets["speed"]]}
+    width, height, speed = 500 * draw.px, draw.uniform(150, 400) * draw.px, draw.log_uniform(30, 200) * draw.px
+    sensors: list[Table] = []
+    for left, right in pairwise(np.linspace(0, width, cameras + 1).tolist()):
+        area = [max(left - shared * draw.px, 0), 0, min(right + shared * draw.px, width), height]
+        sensors.append({"area": area, "gaze_speed": speed})
+    if draw.chance(0.7):
+        wide = {"kind": "fovea", "reach": draw.uniform(60, 130) * draw.px, "attended_reach": math.inf}
+        wide |= {"falloff": draw.log_uniform(60, 200) * draw.px, "noise": draw.log_uniform(5, 80) * draw.px**2}
+        sensors.insert(draw.integer(0, cameras), wide)
+    scene = {"scene": {"width": width, "height": height}, "frames": draw.integer(60, 120)}
+    return _world([targets], noise * scale**2, sensors) | scene
+
+
+def _thrifty(draw: Draws) -> Table:
+    """Few enough targets that many looks are not worth their price."""
+    count = draw.integer(3, 10)
+    targets, noise = _wanderers(draw, count)
+    price = 0.5 * noise * count**3 * draw.log_uniform(0.3, 15)
+    return _world([targets], noise, {}) | _occlusion(draw, 0.2) | {"score": {"look_cost": price}}
+
+
+def _priorities(draw: Draws) -> Table:
+    """A few targets count for far more than the rest."""
+    count, few = draw.integer(8, 16), draw.integer(1, 4)
+    targets, noise = _wanderers(draw, count)
+    if draw.chance(0.3):
+        noise = draw.log_uniform(0.01, 0.3) * draw.px**2
+        targets |= {"turn_chance": 0, "process_noise": noise}
+    kinds = [targets | {"count": few, "colour": "red"}, targets | {"count": count - few, "colour": "green"}]
+    score = {"reward": "weighted", "score": {"relevance": {"red": draw.log_uniform(3, 60)}}}
+    return _world(kinds, noise, {}) | _occlusion(draw, 0.2) | score
+
+
 FAMILIES = {
     "random-turns": Family(14, "target", _turning),
     "random-occluders": Family(14, "target", lambda draw: _turning(draw, occlusion=1.0)),
@@ -220,4 +387,14 @@ FAMILIES = {
     "random-plaza": Family(24, "both", _plaza),
     "random-linear": Family(8, "target", _linear),
     "random-crowds": Family(32, "target", _crowds),
+    "random-swarms": Family(48, "target", _swarms),
+    "random-schedules": Family(14, "target", _schedules),
+    "random-mistuned": Family(5, "target", _mistuned),
+    "random-curves": Family(14, "target", _curves),
+    "random-jerks": Family(16, "target", _jerks),
+    "random-surveillance": Family(20, "both", _surveillance),
+    "random-teams": Family(36, "target", _teams),
+    "random-handovers": Family(20, "target", _handovers),
+    "random-prices": Family(10, "target", _thrifty),
+    "random-priorities": Family(16, "target", _priorities),
 }

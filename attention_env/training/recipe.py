@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 import tomli_w
+import torch
 from pydantic import BeforeValidator, Field
 
 from attention_env.common import bundled
@@ -38,6 +39,7 @@ class Recipe(Settings):
     description: str = ""
     scenarios: Names = ()  # names, groups, files or random families; one given twice gets twice the steps
     changes: dict[str, Any] = Field(default_factory=dict)  # to every scenario
+    varied: bool = False  # whether random worlds also draw their filter, sensors, weights and price
     validate_on: Names = ()  # by default, the scenarios
     hide: Names = ()
     start_from: str | None = None
@@ -45,12 +47,13 @@ class Recipe(Settings):
     steps: Annotated[int, Field(ge=1)] | None = None
     minutes: Positive | None = None
     threads: Annotated[int, Field(ge=1, le=256)] | None = None
+    device: str = "cpu"
 
     width: Annotated[int, Field(ge=8, le=1024)] = 64
     shortlist: Annotated[int, Field(ge=1, le=1024)] = 4
 
     scenes: Annotated[int, Field(ge=1, le=16_384)] = 256  # of each scenario
-    horizon: Annotated[int, Field(ge=2, le=1024)] = 16  # frames a rollout
+    horizon: Annotated[int, Field(ge=2, le=1024)] = 16  # steps of each scene in a rollout
     epochs: Annotated[int, Field(ge=1, le=100)] = 1
     minibatch: Annotated[int, Field(ge=1)] = 512
     learning_rate: Positive = 6e-3
@@ -75,6 +78,17 @@ class Recipe(Settings):
         if "changes" in keys:
             keys = keys | {"changes": _joined(self.changes, keys["changes"])}
         return self.changed(**keys)
+
+
+def find_device(name: str) -> torch.device:
+    """A device of torch's that works here. "auto" is a GPU where there is one."""
+    if name == "auto":
+        return torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
+    try:
+        torch.ones(1, device=name).cpu()
+    except Exception:  # each backend has its own kind
+        raise InputError(f"torch finds no device '{name}' here. Give cpu, auto, or a GPU such as cuda:0.") from None
+    return torch.device(name)
 
 
 def _joined(old: Any, new: Any) -> Any:
@@ -114,11 +128,12 @@ class ScenarioSampler:
 
     origin: Scenario | str
     changes: dict[str, Any]
+    varied: bool = False
 
     def __call__(self, generator: np.random.Generator) -> Scenario:
         if isinstance(self.origin, Scenario):
             return self.origin
-        drawn, named = FAMILIES[self.origin].sample(generator), {"name": self.origin}
+        drawn, named = FAMILIES[self.origin].sample(generator, varied=self.varied), {"name": self.origin}
         return drawn.changed(**self.changes | named) if self.changes else drawn.model_copy(update=named)
 
 
@@ -141,9 +156,9 @@ class ResolvedRecipe:
             raise InputError("Say how long to train, with --steps or --minutes.")
         kept_columns(recipe.hide)
         generator = np.random.default_rng(0)
-        samplers = _samplers(recipe.scenarios, recipe.changes)
+        samplers = _samplers(recipe.scenarios, recipe)
         _check_size([sampler(generator) for sampler in samplers], recipe)
-        validation = _samplers(tuple(dict.fromkeys(recipe.validate_on or recipe.scenarios)), recipe.changes)
+        validation = _samplers(tuple(dict.fromkeys(recipe.validate_on or recipe.scenarios)), recipe)
         digests = _digests([each.origin for each in (*samplers, *validation) if isinstance(each.origin, Scenario)])
         start_model = None
         if recipe.start_from:
@@ -157,11 +172,11 @@ class ResolvedRecipe:
         return cls(recipe, toml, samplers, [sampler(generator) for sampler in validation], start_model, digests)
 
 
-def _samplers(names: Sequence[str], changes: dict[str, Any]) -> list[ScenarioSampler]:
-    samplers = []
+def _samplers(names: Sequence[str], recipe: Recipe) -> list[ScenarioSampler]:
+    samplers, changes = [], recipe.changes
     for name in names:
         if name in FAMILIES:
-            samplers.append(ScenarioSampler(name, changes))
+            samplers.append(ScenarioSampler(name, changes, recipe.varied))
             for seed in range(_TRIAL_WORLDS if changes else 0):
                 samplers[-1](np.random.default_rng(seed))
         elif name.startswith("random-"):

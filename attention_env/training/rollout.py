@@ -1,7 +1,7 @@
 """The environments that a run collects its rollouts in, and the privileged state that only the critic is given."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -13,11 +13,14 @@ from attention_env.envs.batch import Batch
 from attention_env.numerics.assignment import UNASSIGNED
 from attention_env.numerics.geometry import squared
 from attention_env.numerics.jit import entry_kernel, inline_kernel
-from attention_env.numerics.records import Array
+from attention_env.numerics.records import Array, Rows
 from attention_env.observer import layout
+from attention_env.observer.actions import store_actions
 from attention_env.observer.observation import Observation
-from attention_env.policies.features import LINKS, OWN_FEATURES
+from attention_env.policies.features import VERSION, facts_of
+from attention_env.policies.place_features import LINKS
 from attention_env.policies.protocol import Chooser
+from attention_env.policies.track_features import OWN_FEATURES, Facts
 from attention_env.scenario import Scenario, Spec
 from attention_env.tracking.belief import Track
 from attention_env.world.state import Target
@@ -44,11 +47,21 @@ _LOG_FLOORS = torch.tensor([0.3, 0.3, 1.0, 1e-3, 1.0, 1.0])  # smaller values of
 _LOG_SCALE = 0.3  # brings the logarithms to about ±2
 
 
+class Outcome(NamedTuple):
+    """What a step cost, in px² of a 500 px scene. A scene's sum, over its number of targets, is the objective."""
+
+    errors: Tensor  # (scenes, slots + 1) weighted as the score is; 0 until the frame's last sensor has looked
+    prices: Tensor  # (scenes, slots + 1): the look's cost, charged to the slot that was looked at
+    priced: Tensor  # (scenes, 1): whether looks have a cost
+    frame_ended: Tensor  # (scenes, 1)
+    done: Tensor  # (BATCHES,): whether each batch's episode ended
+
+
 def rollout_bytes(spec: Spec, scenes: int, horizon: int, shortlist: int) -> int:
     """The size of the float32 features that one rollout of a `RolloutEnv` keeps."""
     candidates = spec.slots + (0 if spec.action == "target" else min(shortlist, spec.scene.cells))
     steps = horizon * BATCHES * _batch_size(spec, scenes)
-    return 4 * steps * candidates * (OWN_FEATURES + LINKS * spec.slots)
+    return 4 * steps * candidates * (OWN_FEATURES[VERSION] + LINKS * spec.slots)
 
 
 def _batch_size(spec: Spec, scenes: int) -> int:
@@ -68,12 +81,13 @@ class RolloutEnv:
         self.spec = self.batches[0].spec
         self._shapes = layout.shapes(self.spec)
         self.observation = {key: np.empty((self.size, *shape), np.float32) for key, shape in self._shapes.items()}
+        self.facts = Facts.zeros(self.size)
         self._privileged = Privileged.zeros(self.size, self.spec.slots + 1)
         self._costs = np.zeros((self.size, self.spec.slots + 1), np.float32)
         self._areas = np.ones((self.size, 1), np.float32)  # px² of each scene for one of the usual size
         self._scenes = [slice(start, start + self.batch_size) for start in range(0, self.size, self.batch_size)]
         # First episodes are cut short, so that a rollout sees early and late frames alike.
-        self._frames_left = [1 + batch.scenario.frames * n // BATCHES for n, batch in enumerate(self.batches, 1)]
+        self._steps_left = [1 + batch.steps * n // BATCHES for n, batch in enumerate(self.batches, 1)]
         self.outputs = [self._reset(index) for index in range(BATCHES)]  # each batch's observation, scores and errors
 
     def privileged(self) -> Tensor:
@@ -83,24 +97,33 @@ class RolloutEnv:
         scaled[..., -_FLAGS:] = rows[..., -_FLAGS:]
         return scaled
 
-    def step(self, choices: NDArray[np.int64]) -> tuple[Tensor, Tensor]:
-        """Look at these slots or cells, and write over `observation`.
-
-        Returns (scenes, slots + 1) squared errors, and (BATCHES,) whether each batch's episode ended.
-        """
-        dones = torch.zeros(BATCHES, dtype=torch.bool)
+    def step(self, choices: NDArray[np.int64]) -> Outcome:
+        """Look at these slots or cells, or rest, and write over `observation`."""
+        areas, priced, prices = self._areas.copy(), self.facts["rests"][:, None].copy(), self._prices(choices)
+        frame_ended, done = np.empty((self.size, 1), np.bool_), np.zeros(BATCHES, np.bool_)
         for index, (batch, (observation, scores, errors)) in enumerate(zip(self.batches, self.outputs, strict=True)):
-            actions = choices[self._scenes[index]]
-            if self.spec.action in ("region", "point"):
-                actions = _FixedChoices(batch.spec, actions).predict(observation._asdict())[0]
-            batch.state.actions[:] = actions.reshape(self.batch_size, -1)
+            spec, scenes = batch.spec, self._scenes[index]
+            if spec.action in ("region", "point"):
+                actions = _FixedChoices(spec, choices[scenes]).predict(observation._asdict())[0]
+                store_actions(spec, actions, (batch.size,), batch.state.actions)
+            else:
+                batch.state.actions[:, 0] = np.minimum(choices[scenes], spec.discrete_actions - 1)
             batch.step(observation, scores, errors)
             self._read_truth(index, errors)
-            self._frames_left[index] -= 1
-            if scores["truncated"][0] or self._frames_left[index] == 0:
-                dones[index], self.batches[index] = True, self._next_batch(batch)
+            frame_ended[scenes] = batch.state.belief.gaze["turn"][0] == 0
+            self._steps_left[index] -= 1
+            if scores["truncated"][0] or self._steps_left[index] == 0:
+                done[index], self.batches[index] = True, self._next_batch(batch)
                 self.outputs[index] = self._reset(index)
-        return torch.from_numpy(self._costs / self._areas), dones
+        return Outcome(*map(torch.from_numpy, (self._costs * frame_ended / areas, prices, priced, frame_ended, done)))
+
+    def _prices(self, choices: NDArray[np.int64]) -> Array:
+        prices, slots = np.zeros_like(self._costs), self.spec.slots
+        if self.facts["rests"].any():
+            live = np.concatenate([batch.state.world.targets["alive"].sum(axis=1) for batch in self.batches])
+            looks = choices < slots + self.spec.scene.cells
+            prices[np.arange(self.size), choices.clip(max=slots)] = self.facts["look_cost"] * live.clip(min=1) * looks
+        return prices
 
     def _next_batch(self, last: Batch | None) -> Batch:
         scenario = self._sample(self._generator)
@@ -116,6 +139,7 @@ class RolloutEnv:
         observation = Observation(**{key: rows[scenes] for key, rows in self.observation.items()})
         _, scores, errors = batch.blank()
         batch.reset(observation, scores, errors)
+        self.facts[scenes] = facts_of(batch.spec)
         self._areas[scenes] = batch.spec.scene.unit**2
         self._read_truth(index, errors)
         return observation, scores, errors
@@ -123,9 +147,8 @@ class RolloutEnv:
     def _read_truth(self, index: int, errors: Array) -> None:
         state, spec, scenes = self.batches[index].state, self.batches[index].spec, self._scenes[index]
         truth = state.world.targets, state.belief.tracks, state.matches, errors
-        _fill_privileged(
-            spec.sensor.labelled, spec.cutoff**2 / 2, *truth, self._privileged[scenes], self._costs[scenes]
-        )
+        filled = self._privileged[scenes], self._costs[scenes]
+        _fill_privileged(spec.sensor.labelled, spec.weighted, spec.cutoff**2 / 2, *truth, *filled)
 
 
 class _FixedChoices(Chooser):
@@ -141,7 +164,15 @@ class _FixedChoices(Chooser):
 
 @entry_kernel
 def _fill_privileged(
-    labelled: bool, penalty: float, targets: Any, tracks: Any, pairs: Any, errors: Array, rows: Any, costs: Array
+    labelled: bool,
+    weighted: bool,
+    penalty: float,
+    targets: Any,
+    tracks: Any,
+    pairs: Any,
+    errors: Array,
+    rows: Any,
+    costs: Array,
 ) -> None:
     """Fill `rows` for the frame to come, and `costs` with the `errors` just scored. Both are (scenes, slots + 1).
 
@@ -149,40 +180,52 @@ def _fill_privileged(
     """
     slots = tracks.shape[1]
     for scene in range(len(rows)):
+        mean_weight = _mean_relevance(targets[scene]) if weighted else 1.0
         for slot in range(slots + 1):
             # An unlabelled track counts as false until its target is found below.
             false_track = not labelled and slot < slots and tracks[scene, slot].alive
             row = rows[scene, slot]
-            row.error = row.error_in_3 = row.error_in_10 = costs[scene, slot] = penalty if false_track else 0.0
+            row.error = row.error_in_3 = row.error_in_10 = costs[scene, slot] = (
+                penalty / mean_weight if false_track else 0.0
+            )
             row.process_noise = row.visible = row.paired = 0.0
         untracked = rows[scene, slots]
         for index in range(slots if labelled else targets.shape[1]):
             target, pair = targets[scene, index], pairs[scene, index]
-            slot = index if labelled else pair.slot
+            slot, weight = index if labelled else pair.slot, target.relevance / mean_weight if weighted else 1.0
             if slot == UNASSIGNED or not (labelled or pair.target_identity >= 0):
-                costs[scene, slots] += errors[scene, index]
+                costs[scene, slots] += weight * errors[scene, index]
             else:
-                costs[scene, slot] = errors[scene, index]
+                costs[scene, slot] = weight * errors[scene, index]
             if not target.alive:
                 continue
             same_target = labelled or pair.target_identity == target.identity
             if slot != UNASSIGNED and same_target and tracks[scene, slot].alive:
-                _compare(target, tracks[scene, slot], rows[scene, slot])
+                _compare(target, tracks[scene, slot], weight, rows[scene, slot])
             else:
-                untracked.error += penalty
+                untracked.error += weight * penalty
                 if target.visible:
                     untracked.visible += 1.0
                 else:
-                    untracked.error_in_3 += penalty  # no look can find it yet
+                    untracked.error_in_3 += weight * penalty  # no look can find it yet
 
 
 @inline_kernel
-def _compare(target: Target, track: Track, row: Privileged) -> None:
+def _mean_relevance(targets: Rows[Target]) -> float:
+    total, count = 0.0, 0
+    for target in targets:
+        if target.alive:
+            total, count = total + target.relevance, count + 1
+    return total / count if count else 1.0
+
+
+@inline_kernel
+def _compare(target: Target, track: Track, weight: float, row: Privileged) -> None:
     dx, dy = target.x.position - track.x.position, target.y.position - track.y.position
     dvx, dvy = target.x.velocity - track.x.velocity, target.y.velocity - track.y.velocity
-    row.error = squared(dx, dy)
-    row.error_in_3 = squared(dx + 3.0 * dvx, dy + 3.0 * dvy)
-    row.error_in_10 = squared(dx + 10.0 * dvx, dy + 10.0 * dvy)
+    row.error = weight * squared(dx, dy)
+    row.error_in_3 = weight * squared(dx + 3.0 * dvx, dy + 3.0 * dvy)
+    row.error_in_10 = weight * squared(dx + 10.0 * dvx, dy + 10.0 * dvy)
     turning = _TURN_JUMP * target.turn_chance * squared(target.x.velocity, target.y.velocity)
-    row.process_noise = squared(target.x.sigma, target.y.sigma) + turning
+    row.process_noise = weight * (squared(target.x.sigma, target.y.sigma) + turning)
     row.visible, row.paired = target.visible, 1.0

@@ -17,6 +17,7 @@ from attention_env.common.output import replacing
 from attention_env.common.settings import naming
 from attention_env.evaluation import score_episodes
 from attention_env.policies import BASELINES
+from attention_env.policies.features import VERSION
 from attention_env.policies.trained import POLICY_FILE, OnnxPolicy
 from attention_env.scenario import Scenario
 from attention_env.training.exporting import read_network, serialise
@@ -26,7 +27,7 @@ from attention_env.training.recipe import ResolvedRecipe
 from attention_env.training.rollout import RolloutEnv
 
 RECIPE_FILE, CHECKPOINT_FILE, _LOG_FILES = "recipe.toml", "checkpoint.pt", "events.out.tfevents.*"
-CHECKPOINT_FORMAT = 2  # 1 differs only in its digests of the inputs, which were of pickles and cannot be checked
+CHECKPOINT_FORMAT = 2  # in 1, the features are the first version's, and the digests of the inputs cannot be checked
 _SAVE_EVERY = 20  # s: the most that a kill loses
 _CRITIC_WARM_UP = 4  # rollouts in which a trained network is left alone, while the new critic catches up
 _LEAST_MSE = 1e-12  # px²: a geometric mean cannot take a zero
@@ -34,7 +35,10 @@ _LEAST_MSE = 1e-12  # px²: a geometric mean cannot take a zero
 
 @dataclass(frozen=True)
 class Progress:
-    """Errors are in px² on the validation split, as geometric means over the scenarios."""
+    """Errors are in px² on the validation split, as geometric means over the scenarios.
+
+    Each is the scenario's objective, so it includes any weights and the cost of looks.
+    """
 
     steps: int = 0
     seconds: float = 0.0
@@ -44,23 +48,26 @@ class Progress:
     baseline_mse: float = math.nan  # of the best baseline
     validations: int = 0
     validated_steps: int = -1  # at the latest of them
+    measure: str = "MSE"  # or "objective", if a scenario has weights or a price
 
 
 Reporter = Callable[[Progress], None]
 
 
 class Validator:
-    """Scores policies on the validation split. Its lists have an MSE for each scenario."""
+    """Scores policies on the validation split. Its lists have each scenario's objective."""
 
     def __init__(self, scenarios: list[Scenario], episodes: int) -> None:
         self.scenarios, self.episodes = scenarios, episodes
-        self.best_baselines = [min(self._mse(scenario, name) for name in BASELINES) for scenario in scenarios]
+        plain = not any(each.spec.weighted or each.spec.look_cost is not None for each in scenarios)
+        self.measure = "MSE" if plain else "objective"
+        self.best_baselines = [min(self._objective(scenario, name) for name in BASELINES) for scenario in scenarios]
 
     def score(self, model: bytes) -> list[float]:
-        return [self._mse(scenario, OnnxPolicy("", scenario.spec, model)) for scenario in self.scenarios]
+        return [self._objective(scenario, OnnxPolicy("", scenario.spec, model)) for scenario in self.scenarios]
 
-    def _mse(self, scenario: Scenario, policy: str | OnnxPolicy) -> float:
-        return max(score_episodes(scenario, policy, self.episodes, split="validation").mse, _LEAST_MSE)
+    def _objective(self, scenario: Scenario, policy: str | OnnxPolicy) -> float:
+        return max(score_episodes(scenario, policy, self.episodes, split="validation").objective, _LEAST_MSE)
 
 
 class Trainer:
@@ -70,12 +77,7 @@ class Trainer:
         self._began = self._saved = time.monotonic()
         recipe = self.recipe = resolved.recipe
         self.resolved, self.folder, self.progress = resolved, folder, Progress()
-        torch.manual_seed(recipe.seed)
-        if resolved.start_model:
-            network = read_network(resolved.start_model, shortlist=recipe.shortlist, hide=recipe.hide)
-        else:
-            network = SetNetwork(recipe.width, recipe.shortlist, recipe.hide)
-        self.learner = Learner(network, recipe)
+        self.learner = self._new_learner(VERSION)
         self._resumes = resume and (folder / CHECKPOINT_FILE).exists()
         if self._resumes:
             self._load_checkpoint()
@@ -95,6 +97,14 @@ class Trainer:
                 self._save_checkpoint()
                 raise
         return self.progress
+
+    def _new_learner(self, version: int) -> Learner:
+        recipe = self.recipe
+        torch.manual_seed(recipe.seed)
+        if not self.resolved.start_model:
+            return Learner(SetNetwork(recipe.width, recipe.shortlist, recipe.hide, version), recipe)
+        network = read_network(self.resolved.start_model, shortlist=recipe.shortlist, hide=recipe.hide)
+        return Learner(network.upgraded() if network.version < version else network, recipe)
 
     def _learn(self, report: Reporter) -> None:
         rollout_steps = self.recipe.horizon * sum(env.size for env in self.envs)
@@ -131,6 +141,7 @@ class Trainer:
             mse=mse,
             best_mse=min(mse, progress.best_mse),
             baseline_mse=baseline_mse,
+            measure=validator.measure,
             validations=progress.validations + 1,
             validated_steps=progress.steps,
         )
@@ -147,18 +158,21 @@ class Trainer:
         self._writer.flush()
         saved = {name: part.state_dict() for name, part in self.learner.stateful_parts().items()}
         saved |= {"format": CHECKPOINT_FORMAT, "progress": asdict(self.progress), "inputs": self.resolved.digests}
-        torch.save(saved | {"bounds": self.recipe.bounds}, content := io.BytesIO())
+        torch.save(
+            saved | {"bounds": self.recipe.bounds, "version": self.learner.network.version}, content := io.BytesIO()
+        )
         _write(self.folder / CHECKPOINT_FILE, content.getvalue())
         self._saved = time.monotonic()
 
     def _load_checkpoint(self) -> None:
         try:
-            saved = torch.load(self.folder / CHECKPOINT_FILE, weights_only=True)
+            saved = torch.load(self.folder / CHECKPOINT_FILE, "cpu", weights_only=True)
             if saved["format"] not in (1, CHECKPOINT_FORMAT):
                 raise InputError(f"its checkpoint's format is {saved['format']}, not 1 or {CHECKPOINT_FORMAT}")
             changed = [name for name, digest in self.resolved.digests.items() if saved["inputs"].get(name) != digest]
             if changed and saved["format"] != 1:
                 raise InputError(f"{', '.join(changed)} changed after it began")
+            self.learner = self._new_learner(saved.get("version", 1))  # a run keeps the features that it began with
             for name, part in self.learner.stateful_parts().items():
                 part.load_state_dict(saved[name])
             self.progress = Progress(**saved["progress"])
@@ -177,7 +191,9 @@ class Trainer:
             with naming(kept):
                 best_mse = geometric_mean(self.validator.score(kept.read_bytes()))
             baseline_mse = geometric_mean(self.validator.best_baselines)
-            self.progress = replace(self.progress, best_mse=best_mse, baseline_mse=baseline_mse)
+            self.progress = replace(
+                self.progress, best_mse=best_mse, baseline_mse=baseline_mse, measure=self.validator.measure
+            )
         else:
             self.progress = replace(self.progress, best_mse=math.inf, validated_steps=-1)
 

@@ -50,7 +50,7 @@ class AttentionVecEnv(VecEnv):
         super().__init__(num_envs, gym.spaces.flatten_space(space) if flatten else space, self.env.single_action_space)
         self.metadata = {key: value for key, value in self.env.metadata.items() if key != "autoreset_mode"}
         self._sums = np.zeros((3, num_envs))  # of each episode so far: reward, squared error, live targets
-        self._frame, self._first_frames = 0, np.zeros(num_envs, np.int64)
+        self._step, self._first_steps = 0, np.zeros(num_envs, np.int64)
         self._started = time.monotonic()
 
     @property
@@ -72,7 +72,7 @@ class AttentionVecEnv(VecEnv):
         returns += rewards
         np.add(errors, info["squared_error"], out=errors, where=info["scored"])
         np.add(live, info["live"], out=live, where=info["scored"])
-        self._frame += 1
+        self._step += 1
         infos = _by_scene(info) if self._full_infos else [{} for _ in range(self.num_envs)]
         observation = self._transformed(observation)
         if np.count_nonzero(dones):
@@ -159,7 +159,7 @@ class AttentionVecEnv(VecEnv):
             infos = _by_scene(info)
             for scene in scenes:
                 self.reset_infos[scene] = infos[scene]
-        self._sums[:, mask], self._first_frames[mask] = 0, self._frame
+        self._sums[:, mask], self._first_steps[mask] = 0, self._step
         return self._transformed(observation)
 
     def _reset_each(
@@ -180,13 +180,13 @@ class AttentionVecEnv(VecEnv):
             self._set_scenario(scenes, by_scene[scenes[0]]["scenario"])
 
     def _report_episodes(self, scenes: list[int], observation: Any, infos: list[dict[str, Any]]) -> None:
-        lengths, seconds = (self._frame - self._first_frames[scenes]).tolist(), time.monotonic() - self._started
+        lengths, seconds = (self._step - self._first_steps[scenes]).tolist(), time.monotonic() - self._started
         episodes = zip(scenes, _rows(observation, scenes), lengths, *self._sums[:, scenes].tolist(), strict=True)
-        for scene, last, frames, reward, error, live in episodes:
+        for scene, last, steps, reward, error, live in episodes:
             infos[scene] |= {
                 "terminal_observation": last,
                 "TimeLimit.truncated": True,
-                "episode": {"r": reward, "l": frames, "t": seconds, "mse": error / max(live, 1)},
+                "episode": {"r": reward, "l": steps, "t": seconds, "mse": error / max(live, 1)},
             }
 
     def _transformed(self, observation: dict[str, NDArray[Any]]) -> Any:

@@ -1,95 +1,144 @@
-"""Score trained policies on the test split, as ratios to the best baseline with paired 95% intervals.
+"""Score `learned` and the untuned `lookahead`, as ratios to the best tuned baseline with paired 95% intervals.
 
-python scripts/benchmarks/score_learned.py DATA [--policy learned --policy runs/other] [--jobs 2]
+python scripts/benchmarks/score_learned.py DATA [--worlds FOLDER] [--only challenge] [--jobs 2]
 """
 
+from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal, NamedTuple, get_args
 
 import numpy as np
 from cyclopts import Parameter, run
+from joblib import Memory
+from odd_worlds import odd_worlds
 
-import attention_env
+from attention_env import Spec, load_policy, load_scenario, score_episodes
+from attention_env.evaluation.agents import load_agent
+from attention_env.evaluation.episodes import run_episodes
 from attention_env.evaluation.statistics import interval, ratio_draws
-from attention_env.scenario import group, load_scenario, load_scenarios
-from attention_env.training.random_worlds import FAMILIES
+from attention_env.evaluation.sweep import Failure, sweep
+from attention_env.evaluation.tuning import tune
+from attention_env.policies import BASELINES
+from attention_env.scenario import load_scenarios
 
-RECORDINGS = ("eth_*/*.txt", "football/*.csv", "mot/*/gt/gt.txt", "sdd/*/annotations.txt")
+Part = Literal["challenge", "budget", "classic", "worlds", "recordings", "odd", "blind", "pixels"]
+RECORDINGS = ("eth_*/*.txt", "football/*.csv", "**/gt/gt.txt", "sdd/*/annotations.txt")
+FILTERS = ("kalman", "mixture")
+TUNING_EPISODES = 64
+EPISODE_SHARES = {"classic": 8, "recordings": 1 / 4, "pixels": 1 / 16}  # for short or costly episodes
+
+
+class Ratio(NamedTuple):
+    value: float
+    draws: np.ndarray  # the same in each bootstrap resample
+
+    def __str__(self):
+        return "{:.3f} ({:.3f} to {:.3f})".format(self.value, *interval(self.draws))
 
 
 def main(
     data: Path,
     /,
     *,
+    worlds: Path | None = None,
     policies: Annotated[list[str] | None, Parameter(name="--policy")] = None,
-    only: list[str] | None = None,
-    episodes: int = 512,
-    pixel_episodes: int = 32,
+    only: list[Part] | None = None,
+    episodes: int = 256,
+    split: Literal["test", "validation"] = "test",
+    cache: Path | None = None,
     jobs: int = 1,
 ) -> None:
-    """Print the table of docs/model-card.md.
+    """Print the tables of docs/model-card.md.
 
     Parameters
     ----------
     data
-        A folder with trajectories/eth_ucy, eth_obsmat, football, mot and sdd.
+        A folder whose trajectories/ holds eth_ucy, eth_obsmat, football, sdd and MOTChallenge sequences.
+    worlds
+        A folder of further scenario files.
     policies
-        May be repeated. By default, learned.
+        May be repeated. By default, learned and lookahead. Rules have their default settings.
     only
-        Some of challenge, classic, real, crowded, pixels and blind. May be repeated.
+        May be repeated. By default, all but blind (challenge with no periphery) and pixels (challenge from pixels).
+    episodes
+        Of each scenario. Classic ones get eight times as many, recordings a quarter, and pixels a sixteenth.
+    cache
+        A folder in which to keep the baselines' results. Empty it when the package changes.
     """
-    policies = policies or ["learned"]
-    recordings = sorted(path for pattern in RECORDINGS for path in (data / "trajectories").glob(pattern))
-    if not recordings:
-        raise SystemExit(f"There are no recordings in {data / 'trajectories'}.")
-    matched = [each for each in load_scenarios("classic") if all(kind.filter_noise is None for kind in each.targets)]
-    mismatched = [name for name in group("classic") if name not in [each.name for each in matched]]
-    count = 2 * max(family.slots for family in FAMILIES.values())
-    crowded = load_scenario("occluders")
-    crowded = crowded.changed(name=f"occluders with {count} targets", targets=[crowded.targets[0].changed(count=count)])
-
-    # Each part: its name, a note for its rows, the scenarios, whether to give their mean, and options.
-    parts = [
-        ("challenge", "", "challenge", True, {}),
-        ("classic", "", matched, False, {}),
-        ("classic", ", wrong filter", mismatched, False, {}),
-        ("real", "", recordings, True, {}),
-        ("blind", ", periphery off", "challenge", True, {"periphery": {"enabled": False}}),
-        ("crowded", "", [crowded], False, {}),
-        ("pixels", ", pixels", "challenge", True, {"perception": "pixels", "episodes": pixel_episodes}),
-    ]
-    show("Test", "Best baseline's MSE", *policies)
-    show(*["---"] * (len(policies) + 2))
-    for part, note, scenarios, averaged, options in parts:
-        if only and part not in only:
+    policies, baseline = policies or ["learned", "lookahead"], Memory(cache, verbose=0).cache(best_baseline)
+    for part in only or get_args(Part)[:-2]:
+        if not (scenarios := scenarios_of(part, data, worlds)):
             continue
-        lineup = [*policies, "lookahead"] if part == "challenge" else policies
-        results = attention_env.compare(scenarios, lineup, traces=False, jobs=jobs, **{"episodes": episodes} | options)
-        for name in results.scenarios:
-            rows = [results[name, policy] for policy in policies]
-            ratios = [cell(row.ratio, row.ratio_low, row.ratio_high) for row in rows]
-            show(f"{name}{note}", f"{rows[0].baseline_mse:,.2f}", *ratios)
-        if averaged:
-            means = {mean.policy: cell(mean.ratio, mean.ratio_low, mean.ratio_high) for mean in results.summary}
-            title = "recordings" if part == "real" else "challenge"
-            show(f"**{title}{note}, geometric mean**", "", *(means[policy] for policy in policies))
-        if part == "challenge":
-            show("**challenge, as a ratio to lookahead**", "", *(to_lookahead(results, p) for p in policies))
+        count = max(round(episodes * EPISODE_SHARES.get(part, 1)), 2)
+        tasks = [partial(score, each, policies, count, split, baseline, part == "challenge") for each in scenarios]
+        outcomes = dict(sweep(tasks, jobs=jobs))
+        for index, outcome in outcomes.items():
+            if isinstance(outcome, Failure):
+                raise SystemExit(f"{scenarios[index].name}: {outcome.traceback or outcome.message}")
+        show_table(part, [(scenario.name, *outcomes[index]) for index, scenario in enumerate(scenarios)])
 
 
-def to_lookahead(results, policy):
-    pairs = [[results.runs[name, each].sums for each in (policy, "lookahead")] for name in results.scenarios]
-    ratio = np.exp(np.mean([np.log(own.mse / other.mse) for own, other in pairs]))
-    draws = np.exp(np.mean([np.log(ratio_draws([own], other)[1][0]) for own, other in pairs], axis=0))
-    return cell(ratio, *interval(draws))
+def scenarios_of(part, data, worlds):
+    match part:
+        case "worlds":
+            return [load_scenario(path) for path in sorted(worlds.glob("*.toml"))] if worlds else []
+        case "recordings":
+            paths = sorted(path for pattern in RECORDINGS for path in (data / "trajectories").glob(pattern))
+            if not paths:
+                raise SystemExit(f"There are no recordings in {data / 'trajectories'}.")
+            return [load_scenario(path) for path in paths]
+        case "odd":
+            return odd_worlds()
+        case "blind":
+            return load_scenarios("challenge", periphery={"enabled": False})
+        case "pixels":
+            return load_scenarios("challenge", perception="pixels")
+    return load_scenarios(part)
 
 
-def cell(ratio, low, high):
-    return f"{ratio:.3f} ({low:.3f} to {high:.3f})"
+def best_baseline(scenario, episodes, split):
+    """Its totals. A baseline that comes with no tuning for the scenario is first tuned on the validation split."""
+    agents = [load_agent(name, scenario) for name in BASELINES]
+    agents = [agent if agent.policy.tuned else tune(agent, min(episodes, TUNING_EPISODES)) for agent in agents]
+    return min((run_episodes(agent, range(episodes), split) for agent in agents), key=lambda sums: sums.objective)
+
+
+def score(scenario, policies, episodes, split, baseline, mixture_on_both_sides):
+    """The Kalman baseline's objective, and a `Ratio` for each column."""
+    tasks = {kind: scenario.with_filter(kind) for kind in FILTERS}
+    plain, ratios = baseline(scenario, episodes, split), {}
+    mixed = baseline(tasks["mixture"], episodes, split) if mixture_on_both_sides else None
+    for name in policies:
+        untuned = load_policy(name, Spec(slots=1))
+        runs = {kind: score_episodes(task, untuned, episodes, split=split) for kind, task in tasks.items()}
+        ratios |= {f"`{name}`, {kind}": ratio_of(sums, plain) for kind, sums in runs.items()}
+        if mixed:
+            ratios[f"`{name}`, mixture on both sides"] = ratio_of(runs["mixture"], mixed)
+    return plain.objective, ratios
+
+
+def ratio_of(sums, baseline):
+    return Ratio(sums.objective / baseline.objective, ratio_draws([sums], baseline)[1][0])
+
+
+def geometric_mean(ratios):
+    return Ratio(*(np.exp(np.log(values).mean(axis=0)) for values in zip(*ratios, strict=True)))
+
+
+def show_table(part, rows):
+    titles = list(rows[0][2])
+    columns = [[ratios[title] for *_, ratios in rows] for title in titles]
+    print()
+    show(part.capitalize(), "Best baseline", *titles)
+    show(*["---"] * (len(titles) + 2))
+    for name, baseline, ratios in rows:
+        show(name, f"{baseline:,.2f}", *ratios.values())
+    show("**Geometric mean**", "", *map(geometric_mean, columns))
+    show("**Worst**", "", *(max(column, key=lambda ratio: ratio.value) for column in columns))
 
 
 def show(*cells):
-    print("| " + " | ".join(cells) + " |", flush=True)
+    print("|", " | ".join(map(str, cells)), "|", flush=True)
 
 
 if __name__ == "__main__":

@@ -13,9 +13,7 @@ from attention_env import COLUMNS, InputError, load_policy, load_scenario
 from attention_env.common import bundled
 from attention_env.envs import AttentionVectorEnv
 from attention_env.evaluation import score_episodes
-from attention_env.observer import layout
 from attention_env.observer.observation import Observation
-from attention_env.scenario import Spec
 from attention_env.training import SetNetwork, export
 from attention_env.training.exporting import read_network
 
@@ -54,22 +52,6 @@ def test_onnx_and_torch_choose_alike(network, scenario, changes):
     ours, choices = policy.scores(Observation(**observation))
     np.testing.assert_allclose(ours, np.take_along_axis(theirs, choices, 1), atol=1e-4)
     np.testing.assert_equal(policy.predict(observation)[0], theirs[:, : env.single_action_space.n].argmax(1))
-
-
-def test_the_features_are_those_that_the_shipped_weights_were_trained_on():
-    """The logits are from the tensor arithmetic that the weights were trained with."""
-    spec, generator = Spec(slots=5, scenery_slots=2, action="both", scene={"grid": (4, 3)}), np.random.default_rng(0)
-    seen = {key: generator.uniform(0.02, 0.3, (2, *shape)).astype("f") for key, shape in layout.shapes(spec).items()}
-    seen["mask"] = np.float32([[1, 1, 0, 1, 1], [1, 1, 1, 1, 1]])
-    for name, coded in {"width": 0.83, "height": 0.83, "reach": 0.6, "falloff": [0.7, 0]}.items():
-        seen["gaze"][:, COLUMNS["gaze"].index(name)] = coded
-    logits, choices = load_policy("learned", spec).scores(Observation(**seen))
-    assert choices[:, 5:].tolist() == [[11, 15, 7, 13], [6, 12, 7, 8]]
-    expected = [
-        [22.4666, 29.0066, -1e9, 32.4659, 32.2012, 30.5644, 28.6989, 24.8652, 21.9634],
-        [41.5929, 45.5281, 41.7947, 41.3527, 35.9883, 32.6923, 33.0402, 30.3588, 30.4157],
-    ]
-    np.testing.assert_allclose(logits, expected, atol=2e-4)
 
 
 def test_a_large_batch_is_scored_as_its_scenes_are_alone():

@@ -190,3 +190,15 @@ def test_hiding_blanks_the_named_columns_alone():
     assert not shown["cells"][..., 0].any()
     with pytest.raises(InputError, match="did you mean 'overlap'"):
         AttentionVecEnv(hide=["overlab"])
+
+
+@pytest.mark.parametrize("action", ["target", "both"])
+def test_the_set_policy_shares_sensors_and_rests_as_its_export_does(action, tmp_path):
+    scenario = load_scenario("priorities", action=action, frames=40, sensor={"count": 2}, score={"look_cost": 30})
+    env = AttentionVecEnv(scenario, 4)
+    model = PPO(SetPolicy, env, seed=0, **ON_POLICY).learn(352)
+    assert [episode["l"] for episode in model.ep_info_buffer] == [80] * 4
+    export(model.policy.network, tmp_path / "policy.onnx")
+    ours, exported = (score_episodes(scenario, policy, 2) for policy in (model, tmp_path))
+    assert 0 < ours.looks.sum() < 2 * ours.frames.sum()
+    assert ours.objective == pytest.approx(exported.objective)
