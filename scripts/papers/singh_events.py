@@ -1,31 +1,21 @@
 """Singh, Maji and Mukerjee, Table 1: frames from each event to the first fixation on its object."""
 
 from argparse import Namespace
-from collections.abc import Iterable
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterable
+from functools import partial
+from typing import NamedTuple
 
-import cv2
 import numpy as np
 from matplotlib.figure import Figure
 from presenting import BLUE, ORANGE, add_legend, options, present, print_table, sheet
+from singh_model import Observer, group
 
-from attention_env import Scenario, film, load_policy, load_scenario, vision
-from attention_env.envs.batch import Batch
-from attention_env.envs.scoring import FrameScore
-from attention_env.evaluation.agents import Scenes
+from attention_env import Scenario, film, load_scenario
 from attention_env.evaluation.panels import FAINT, GREY, INK
 from attention_env.numerics.records import Array
-from attention_env.observer.observation import Observation
 from attention_env.scenario import Split
 
 IN_TIME = 18  # frames: the slowest response of the paper's people
-MODEL = "saliency-confidence"
-# Chosen on two validation seeds. The map already favours red, so relevance is not counted a second time.
-OBSERVERS: dict[str, tuple[str, dict[str, Any]]] = {
-    MODEL: (MODEL, {"relevance_weight": 0, "doubt_weight": 4, "back_off": 8}),
-    f"{MODEL}, default settings": (MODEL, {}),
-    "alternating": ("alternating", {"back_off": 8}),  # a control: the same search, and then each track in turn
-}
 NIL = np.inf  # the event did not move the gaze
 PAPER = {  # the delays of Table 1, in the order of the events
     "person 1": (0, 2, 1, 7, 12, 1, 1, 2, 2, 6, NIL, 1, 5, 8, NIL),
@@ -33,7 +23,23 @@ PAPER = {  # the delays of Table 1, in the order of the events
     "person 3": (0, 18, 5, NIL, 4, 7, 4, 2, 5, 2, NIL, 7, 3, 4, 3),
     "paper's model": (0, 0, 1, 1, 1, 6, 1, 1, 5, 1, 1, 0, 1, 1, 4),
 }
-_NEIGHBOURS = np.ones((7, 7), np.uint8)  # pixels of the map: a little more than an object
+
+Gazer = Callable[[Array], Array]  # from each frame in turn to the (x, y) pixel that is fixated
+
+
+def at_random() -> Gazer:
+    """A control, which looks at any object of each frame."""
+    rng = np.random.default_rng(0)
+    return lambda frame: rng.choice(objects.centroids) if len(objects := group(frame)) else np.zeros(2)
+
+
+MODEL = "ours"
+OBSERVERS: dict[str, Callable[[], Gazer]] = {
+    MODEL: Observer,
+    "ours without confidence": partial(Observer, confidence=False),
+    "ours without saliency": partial(Observer, saliency=False),
+    "an object at random": at_random,
+}
 
 
 class Event(NamedTuple):
@@ -50,38 +56,15 @@ def events_of(scenario: Scenario) -> list[Event]:
     return sorted(event for event in events if event.frame < scenario.frames)
 
 
-def conspicuity_cells(scenario: Scenario, seed: int, split: Split) -> Array:
-    """(frames, cells): each cell's highest peak of the paper's map, with red as the task. It reads only pictures."""
-    model, (columns, rows) = vision.saliency_model("conspicuity", target="red"), scenario.scene.grid
-    cells = []
-    for shot in film(scenario, seed, split=split):
-        saliency = model.coarse(shot.frame)
-        peaks = saliency * (saliency >= cv2.dilate(saliency, _NEIGHBOURS))  # or an object's halo would draw searches
-        for axis, count in enumerate((rows, columns)):
-            peaks = np.maximum.reduceat(peaks, np.rint(np.arange(count) * peaks.shape[axis] / count).astype(int), axis)
-        cells.append(peaks.ravel())
-    return np.array(cells)
+def fixations(scenario: Scenario, seed: int, split: Split, observers: Iterable[str]) -> Array:
+    """(observers, frames, targets) bool: whether the pixel under the gaze shows that target.
 
-
-def fixations(scenario: Scenario, observer: str, cells: Array, split: Split) -> Array:
-    """(seeds, frames, targets): px from the gaze to the true centre of the object that is fixated, else infinity.
-
-    The policy must have chosen that object's track, and the look must have measured it. A search that lands beside
-    it, or a measurement of it during a look at another, does not count. `cells` is each seed's saliency.
+    An observer is given the pictures alone.
     """
-    policy, settings = OBSERVERS[observer]
-    batch = Batch(scenario, len(cells), split, threads=1)
-    scenes, chooser, fixated = Scenes(batch, range(len(cells))), load_policy(policy, scenario, **settings), []
-    batch.watched = True
-    for saliency in cells.swapaxes(0, 1):
-        batch.state.glimpse.saliency[:] = saliency
-        batch.observe(Observation(**scenes.observation))
-        scenes.step(chooser.predict(scenes.observation)[0], FrameScore.zeros(len(cells)))
-        seen, slots = batch.capture.truth(), batch.state.matches["slot"]
-        chosen = (slots >= 0) & (slots == batch.capture.gaze["attended"][:, None])
-        measured = np.take_along_axis(seen["measured"], slots.clip(0), 1)
-        distance = np.linalg.norm(seen["truth"] - seen["gaze"][:, None], axis=-1)
-        fixated.append(np.where(chosen & measured, distance, np.inf))
+    gazers, fixated = [OBSERVERS[name]() for name in observers], []
+    for shot in film(scenario, seed, split=split):
+        across, down = np.rint([gazer(shot.frame) for gazer in gazers]).astype(int).T
+        fixated.append(shot.owners[down, across, None] == 1 + np.arange(len(shot.positions)))
     return np.stack(fixated, axis=1)
 
 
@@ -122,13 +105,10 @@ def draw(events: list[Event], ours: Array) -> Figure:
 
 
 def experiment(arguments: Namespace) -> list[Figure]:
-    scenario = load_scenario("events", perception="pixels")
+    scenario = load_scenario("events")
     events = events_of(scenario)
-    cells = np.array([conspicuity_cells(scenario, seed, arguments.split) for seed in range(arguments.episodes)])
-    fovea, radius = scenario.sensor.falloff, scenario.targets[0].radius.low
-    distances = {name: fixations(scenario, name, cells, arguments.split) for name in OBSERVERS}
-    ours = {name: delays(own <= fovea, events) for name, own in distances.items()}
-    ours[f"{MODEL}, within {radius:g} px"] = delays(distances[MODEL] <= radius, events)
+    fixated = np.stack([fixations(scenario, seed, arguments.split, OBSERVERS) for seed in range(arguments.episodes)], 1)
+    ours = {name: delays(own, events) for name, own in zip(OBSERVERS, fixated, strict=True)}
     everyone = {name: np.array([own]) for name, own in PAPER.items()} | ours
 
     def each_seed(found: Array) -> str:
@@ -140,7 +120,7 @@ def experiment(arguments: Namespace) -> list[Figure]:
         return [f"{(found <= IN_TIME).sum()} of {found.size}", str(found.size - len(seen)), *middle]
 
     print_table(
-        f"Frames from the event until the gaze is aimed at its object and lands within {fovea:g} px, for each seed.",
+        "Frames from the event until the gaze is inside its object, for each seed.",
         ("Frame", "Event", *PAPER, MODEL),
         ([e.frame, e.name, *(each_seed(everyone[n][:, i]) for n in (*PAPER, MODEL))] for i, e in enumerate(events)),
     )

@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 import singh_contrary_motion as contrary
 import singh_events as table
+from singh_model import Observer
 
-from attention_env import load_scenario
+from attention_env import film, load_scenario
 
 
 def test_the_events_and_delays_are_those_of_table_1():
@@ -20,12 +21,29 @@ def test_a_delay_counts_only_fixations_of_that_object_from_the_event_on():
     assert table.delays(fixated, events).tolist() == [[3, 0, np.inf]]
 
 
-def test_the_first_six_events_are_attended_in_time():
-    scenario = load_scenario("events", perception="pixels", frames=260)
-    cells, events = table.conspicuity_cells(scenario, 0, "validation")[None], table.events_of(scenario)
-    delays = table.delays(table.fixations(scenario, table.MODEL, cells, "validation") <= 25, events)
+def test_the_first_six_events_are_fixated_in_time():
+    scenario = load_scenario("events", frames=260)
+    delays = table.delays(table.fixations(scenario, 0, "validation", [table.MODEL]), table.events_of(scenario))
     assert delays.shape == (1, 6)
     assert delays.max() <= table.IN_TIME
+    assert delays.mean() <= 3
+
+
+def test_an_object_first_shows_in_the_frame_of_its_event():
+    shown = [set(np.unique(shot.owners).tolist()) - {0} for shot in film("events", frames=29)]
+    assert [shown[frame] for frame in (0, 1, 27, 28)] == [set(), {1}, {1}, {1, 2}]
+
+
+def test_confidence_draws_the_gaze_to_an_object_that_turns():
+    observer, looks = Observer(saliency=False), []
+    for frame in range(30):
+        picture = np.zeros((200, 200, 3), np.uint8)
+        corners = [(20 + 3 * frame, 20), (20 + 3 * min(frame, 40 - frame), 150)]  # the second turns back at frame 20
+        for x, y in corners:
+            picture[y : y + 12, x : x + 12, 0] = 255
+        looks.append(int(observer(picture)[1] > 100))
+    assert looks[21] == 1
+    assert 0.3 < np.mean(looks[:20]) < 0.7
 
 
 def test_only_conspicuity_stays_on_the_contrary_ball():
