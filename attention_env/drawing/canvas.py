@@ -18,6 +18,7 @@ from attention_env.drawing.snapshot import Array
 from attention_env.drawing.theme import INK, Colour
 
 Anchor = Literal["midleft", "center", "midright"]
+_ANCHORS = {"midleft": 0, "center": 0.5, "midright": 1}  # of a text's width
 _LONGEST_TEXT = 200  # characters
 
 
@@ -61,7 +62,7 @@ class Canvas:
     def set_zoom(self, zoom: float) -> None:
         self.zoom = zoom
         self.width, self.height = self.size[0] / zoom, self.size[1] / zoom
-        self._to_agg = Affine2D.from_values(zoom, 0, 0, -zoom, 0, self.size[1])
+        self._to_agg = Affine2D.from_values(zoom, 0, 0, -zoom, 0, self.size[1]).get_matrix()  # converted once
 
     def rect(self, box: Box) -> pygame.Rect:
         """The whole pixels of a box."""
@@ -73,7 +74,7 @@ class Canvas:
     def inside(self, box: Box) -> Iterator[None]:
         rect = self.rect(box)
         self.surface.set_clip(rect)
-        self._pen.set_clip_rectangle(Bbox.from_bounds(rect.left, self.size[1] - rect.bottom, *rect.size))
+        self._pen.set_clip_rectangle(Bbox.from_bounds(rect.left, self.size[1] - rect.bottom, *rect.size).get_points())
         try:
             yield
         finally:
@@ -86,8 +87,9 @@ class Canvas:
     def blocks(self, left: float, tops: Array, widths: ArrayLike, height: float, colour: Colour) -> None:
         """A column of bars of one height."""
         x, thickness = round(left * self.zoom), max(round(height * self.zoom), 1)
-        ys, lengths = np.rint(self.zoom * np.array(np.broadcast_arrays(tops, widths))).astype(int).tolist()
-        for y, length in zip(ys, lengths, strict=True):
+        bars = np.empty((2, len(tops)))
+        bars[0], bars[1] = tops, widths
+        for y, length in np.rint(self.zoom * bars).astype(int).T.tolist():
             self.surface.fill(colour, (x, y, max(length, 1), thickness))
 
     def reuse(self, key: Hashable, box: Box, paint: Callable[[], None]) -> None:
@@ -131,8 +133,10 @@ class Canvas:
     ) -> float:
         """Returns the text's width."""
         image = _rendered(text, round(size * self.zoom), colour, bold)
-        self.surface.blit(image, image.get_rect(**{anchor: (round(x * self.zoom), round(y * self.zoom))}))
-        return image.get_width() / self.zoom
+        width, height = image.get_size()
+        left = round(x * self.zoom) - int(_ANCHORS[anchor] * width)
+        self.surface.blit(image, (left, round(y * self.zoom) - height // 2))
+        return width / self.zoom
 
     def text_width(self, text: str, size: float = 12, bold: bool = False) -> float:
         return _rendered(text, round(size * self.zoom), INK, bold).get_width() / self.zoom

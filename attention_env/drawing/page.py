@@ -7,7 +7,7 @@ import numpy as np
 
 from attention_env.drawing import theme
 from attention_env.drawing.canvas import Box, Canvas
-from attention_env.drawing.panel import format_number, paint_panel
+from attention_env.drawing.panel import chart_top, format_number, paint_panel
 from attention_env.drawing.scene import ScenePainter
 from attention_env.drawing.snapshot import Card, Page, Pane, Snapshot
 from attention_env.drawing.symbols import LEGEND_LINE, legend_lines, paint_legend
@@ -32,11 +32,12 @@ def draw(canvas: Canvas, page: Page) -> None:
     canvas.set_zoom(_zoom(canvas.size, page))
     canvas.surface.fill(theme.PAGE)
     _header(canvas, page)
+    top_error = chart_top(page)
     for pane, layout in zip(page.panes, lay_out(page, canvas.width, canvas.height), strict=True):
         _title(canvas, layout.title, pane, "truth" in page.layers)
         ScenePainter(canvas, layout.scene, pane.recent, page).paint()
         if layout.panel:
-            paint_panel(canvas, layout.panel, pane.recent, page)
+            paint_panel(canvas, layout.panel, pane.recent, top_error)
     paint_legend(canvas, canvas.height - _LEGEND_MARGIN, legend_lines(page))
     if page.card:
         _card(canvas, page.card)

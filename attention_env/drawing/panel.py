@@ -27,11 +27,21 @@ def format_number(value: float) -> str:
     return f"{value:.2e}" if value >= 1e6 else f"{value:,.{decimals}f}"
 
 
-def paint_panel(canvas: Canvas, box: Box, recent: Sequence[Snapshot], page: Page) -> None:
+def chart_top(page: Page) -> float | None:
+    """px², or None if the truth is hidden. All panes' running means set it: a single frame may run off the top."""
+    if "truth" not in page.layers:
+        return None
+    frames = [each for pane in page.panes for each in pane.recent]
+    highest = np.fmax.reduce([each.running.mse for each in frames], initial=0)
+    return _round_up(_HEADROOM * (highest or max(each.mse for each in frames)))
+
+
+def paint_panel(canvas: Canvas, box: Box, recent: Sequence[Snapshot], top_error: float | None) -> None:
     now = recent[-1]
     span = min(now.info.frames, MEMORY)
     first = max(now.frame + 1 - span, 0)
-    recent = [each for each in recent if each.frame >= first]
+    if recent[0].frame < first:
+        recent = [each for each in recent if each.frame >= first]
     times = np.array([each.frame for each in recent]) - first
 
     spending = 0 if now.info.look_cost is None else _LOOKS_ROW
@@ -52,8 +62,8 @@ def paint_panel(canvas: Canvas, box: Box, recent: Sequence[Snapshot], page: Page
     canvas.text(str(first), chart.left, chart.bottom + 9, theme.MUTED, 10)
     canvas.text("frame", chart.left + chart.width / 2, chart.bottom + 9, theme.MUTED, 10, "center")
     canvas.text(str(first + span), chart.right, chart.bottom + 9, theme.MUTED, 10, "midright")
-    if "truth" in page.layers:
-        _errors(canvas, chart, recent, (times + 0.5) / span, page)
+    if top_error:
+        _errors(canvas, chart, recent, (times + 0.5) / span, top_error)
     else:
         canvas.text("MSE hidden", *chart.centre, theme.MUTED, 11, "center")
 
@@ -110,14 +120,11 @@ def _looks(canvas: Canvas, box: Box, recent: Sequence[Snapshot], times: Array, s
     canvas.text("looks spent", box.left - _GAP, box.centre[1], theme.MUTED, 11, "midright")
 
 
-def _errors(canvas: Canvas, box: Box, recent: Sequence[Snapshot], across: Array, page: Page) -> None:
-    """Every pane has the same scale, set by the running means: a single frame's peak may run off the top."""
-    highest = max((each.running.mse for pane in page.panes for each in pane.recent if each.running.mse > 0), default=0)
-    top = _round_up(_HEADROOM * (highest or max(each.mse for pane in page.panes for each in pane.recent)))
+def _errors(canvas: Canvas, box: Box, recent: Sequence[Snapshot], across: Array, top: float) -> None:
     x = box.left + box.width * across
     each_frame, running = (
         np.stack([x, box.bottom - box.height * np.minimum(values / top, 1.05)], axis=-1)
-        for values in np.array([(each.mse, each.running.mse) for each in recent]).T
+        for values in np.array([[each.mse for each in recent], [each.running.mse for each in recent]])
     )
     with canvas.inside(box):
         canvas.polygons(np.vstack([(x[0], box.bottom), each_frame, (x[-1], box.bottom)]), theme.SCENERY)

@@ -26,7 +26,8 @@ _SMALLEST_TARGET = 2.5  # points
 _FAR = 20_000.0  # points; lengths stop here, since Agg and SDL count in 32 bits
 _WEIGHTS = (0.02, 0.15, 0.5)  # of a component: below the first it is left out, and past each it is bolder
 _SMALLEST_COMPONENT = 7.0  # points from its estimate; any nearer, it would only smudge the cross
-_MOST_NAMED_SENSORS, _SENSOR_NAME_OFFSET = 26, (0, 27)  # points from the gaze
+_MOST_NAMED_SENSORS = 26  # a badge holds one letter
+_BADGE_OFFSET = (0, 27)  # points from a gaze to its badge; the sign of rest is opposite
 
 
 class ScenePainter:
@@ -37,7 +38,7 @@ class ScenePainter:
         self.truth, self.estimate = self._to_page(self.now.truth), self._to_page(self.now.estimate)
         self.gaze, self.tracked = self._to_page(self.now.gaze), ~np.isnan(self.estimate[:, 0])
         self.crowded, self.looking = self.tracked.sum() > _CROWD, ~self.now.resting
-        self.areas = self._to_page(self.now.info.areas.reshape(-1, 2, 2))  # (sensors, corner, 2)
+        self.areas = {turn: self._to_page(np.reshape(area, (2, 2))) for turn, area in self.now.info.areas.items()}
 
     def paint(self) -> None:
         canvas, layers = self.canvas, self.page.layers
@@ -151,14 +152,16 @@ class ScenePainter:
 
     def _discs(self, radii: Array, sensors: Array) -> Array:
         """Outlines around the gazes of the chosen sensors, each cut to its area. `radii` is (sensors,) px."""
-        radii = np.minimum(radii[sensors, None] * self.scale, self.box.width + self.box.height)
-        return outlines(self.gaze[sensors], radii).clip(self.areas[sensors, :1], self.areas[sensors, 1:])
+        discs = outlines(self.gaze, np.minimum(radii[:, None] * self.scale, self.box.width + self.box.height))
+        for turn, corners in self.areas.items():
+            discs[turn] = discs[turn].clip(*corners)
+        return np.asarray(discs[sensors])
 
     def _areas(self) -> None:
         """Sensors that have the same area share its frame."""
         sharing: dict[tuple[float, ...], list[str]] = {}
-        for turn in np.flatnonzero(np.isfinite(self.now.info.areas[:, 0])).tolist():
-            sharing.setdefault(tuple(self._clamped(self.areas[turn], 1.5).ravel()), []).append(sensor_name(turn))
+        for turn, corners in self.areas.items():
+            sharing.setdefault(tuple(self._clamped(corners, 1.5).ravel()), []).append(sensor_name(turn))
         for (left, top, right, bottom), names in sharing.items():
             symbols.draw_area(self.canvas, Box(left, top, right - left, bottom - top))
             if 1 < len(self.gaze) <= _MOST_NAMED_SENSORS:
@@ -182,13 +185,14 @@ class ScenePainter:
 
     def _gazes(self) -> None:
         canvas, steered = self.canvas, self.page.steered
-        symbols.draw_crosshairs(canvas, self.gaze[self.looking])
         if not self.looking.all():
-            symbols.draw_resting(canvas, self.gaze[~self.looking])
+            symbols.draw_crosshairs(canvas, self.gaze[~self.looking], colour=theme.MUTED)
+            symbols.draw_resting(canvas, self._clamped(self.gaze[~self.looking] - _BADGE_OFFSET, 9))
+        symbols.draw_crosshairs(canvas, self.gaze[self.looking])
         if steered >= 0:
             canvas.lines(outlines(self.gaze[[steered]], 16), theme.GAZE, 2.0)
         if 1 < len(self.gaze) <= _MOST_NAMED_SENSORS:
-            places = self._clamped(self.gaze + _SENSOR_NAME_OFFSET, 9)
+            places = self._clamped(self.gaze + _BADGE_OFFSET, 9)
             before = np.tril(_chebyshev_distances(places, places) < _NUMBER_SIZE, -1).sum(axis=1)  # on the same spot
             for turn, (x, y) in enumerate(places.tolist()):
                 symbols.draw_badge(canvas, sensor_name(turn), x + (symbols.BADGE + 1) * before[turn], y)
@@ -206,10 +210,10 @@ class ScenePainter:
             )
         symbols.draw_prior(canvas, self._ellipses(self._to_page(now.predicted[updated]), now.predicted_sigma[updated]))
         symbols.draw_estimates(canvas, self.estimate[tracked])
-        named = tracked & np.isin(np.arange(len(tracked)), now.attended) if self.crowded else tracked
         if now.info.weighted:
             symbols.draw_importance(canvas, self.estimate[now.important], self._clearance + 3)
-        self._numbers(np.flatnonzero(named))
+        attended = now.attended[now.attended >= 0]
+        self._numbers(np.unique(attended[tracked[attended]]) if self.crowded else np.flatnonzero(tracked))
 
     def _breadth(self, sigmas: Array) -> Array:
         """(n,) how many of `_BROAD` each ellipse passes."""
@@ -234,15 +238,15 @@ class ScenePainter:
         return float(min(0.75 * self.now.radius.max() * self.scale, 26) + 7)
 
     def _numbers(self, slots: Array) -> None:
-        """Each goes at the first corner of its estimate that no other number has taken."""
-        offset, attended_slots = self._clearance, self.now.attended.tolist()
-        corners = self._clamped(self.estimate[slots, None] + offset * _NUMBER_CORNERS, 9)
-        chosen = corners[:, 0].copy()
-        neighbours = _chebyshev_distances(self.estimate[slots], self.estimate[slots]) < 2 * offset + _NUMBER_SIZE
+        """Each goes at the first corner of its estimate that is clear of the estimates and of earlier numbers."""
+        offset, attended_slots, centres = self._clearance, self.now.attended.tolist(), self.estimate[slots]
+        corners = self._clamped(centres[:, None] + offset * _NUMBER_CORNERS, 9)
+        covered = (_chebyshev_distances(corners.reshape(-1, 2), centres) < offset - 1).any(axis=1).reshape(-1, 4)
+        chosen = corners[np.arange(len(slots)), covered.argmin(axis=1)]
+        neighbours = _chebyshev_distances(centres, centres) < 2 * offset + _NUMBER_SIZE
         for index in np.flatnonzero(np.tril(neighbours, -1).any(axis=1)):
-            chosen[index] = corners[
-                index, (_chebyshev_distances(corners[index], chosen[:index]) < _NUMBER_SIZE).any(axis=1).argmin()
-            ]
+            taken = (_chebyshev_distances(corners[index], chosen[:index]) < _NUMBER_SIZE).any(axis=1)
+            chosen[index] = corners[index, (2 * taken + covered[index]).argmin()]
         for slot, (x, y) in zip(slots.tolist(), chosen.tolist(), strict=True):
             attended = slot in attended_slots
             colour = theme.GAZE if attended else theme.INK

@@ -1,6 +1,6 @@
 """What there is to draw, as plain data. Lengths are in the scene's px, with y downwards."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from string import ascii_uppercase
 from typing import Any, Literal, NamedTuple, TypeAlias
 
@@ -24,7 +24,7 @@ class SceneInfo(NamedTuple):
     frames: int
     reach: Array  # (sensors,) from the gaze
     sharp_within: Array  # (sensors,) of the gaze
-    areas: Array  # (sensors, 4) left, top, right, bottom; endless for a sensor that can cover the whole scene
+    areas: Mapping[int, Sequence[float]]  # left, top, right and bottom, for each sensor that is confined to one
     weighted: bool  # whether the aim is the error weighted by relevance
     look_cost: float | None  # px² a look
     labelled: bool  # whether track `i` is known to follow target `i`
@@ -34,7 +34,7 @@ class SceneInfo(NamedTuple):
     @property
     def objective(self) -> str:
         """The name of what a policy is to keep low."""
-        return "cost" if self.look_cost is not None else "weighted MSE" if self.weighted else "MSE"
+        return "objective" if self.look_cost is not None else "weighted MSE" if self.weighted else "MSE"
 
 
 class Components(NamedTuple):

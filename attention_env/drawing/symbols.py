@@ -34,7 +34,7 @@ def legend_lines(page: Page) -> list[tuple[str, ...]]:
         "matters more": now.info.weighted,
         "component": mixture and "components" in layers,
         "resting": now.info.look_cost is not None,
-        "sensor's area": np.isfinite(now.info.areas).any(),
+        "sensor's area": bool(now.info.areas),
         "saccade": "trails" in layers,
         "saliency": "saliency" in layers,
     }
@@ -133,10 +133,10 @@ def draw_importance(canvas: Canvas, centres: Array, radii: ArrayLike) -> None:
     canvas.lines(centres[:, None] + np.reshape(radii, (-1, 1, 1)) * _ring(4), theme.INK, 1.6)
 
 
-def draw_crosshairs(canvas: Canvas, centres: Array, size: float = 1.0) -> None:
+def draw_crosshairs(canvas: Canvas, centres: Array, size: float = 1.0, colour: Colour = theme.GAZE) -> None:
     ticks = centres[:, None, None] + size * _TICKS
     canvas.lines(ticks, theme.PAGE, 3.8, 0.6)  # or a yellow target would hide it
-    canvas.lines(ticks, theme.GAZE, 2.0)
+    canvas.lines(ticks, colour, 2.0)
 
 
 def draw_resting(canvas: Canvas, centres: Array) -> None:

@@ -26,7 +26,6 @@ _NO_DISPLAY = (
     "or record with: attention-env play SCENARIO --record episode.gif"
 )
 _NOT_SCORED = Running(math.nan, math.nan, math.nan)
-_EVERYWHERE = (-math.inf, -math.inf, math.inf, math.inf)
 
 
 class _Episode(NamedTuple):
@@ -171,7 +170,7 @@ def _new_episode(scenario: Scenario, frames: int) -> _Episode:
         frames=frames,
         reach=reach,
         sharp_within=np.minimum(reach, [each.falloff if each.kind == "fovea" else math.inf for each in spec.sensors]),
-        areas=np.array([each.area or _EVERYWHERE for each in spec.sensors]),
+        areas={turn: each.area for turn, each in enumerate(spec.sensors) if each.area},
         weighted=spec.weighted,
         look_cost=spec.look_cost,
         labelled=spec.sensor.labelled,
