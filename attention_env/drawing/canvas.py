@@ -86,6 +86,8 @@ class Canvas:
 
     def blocks(self, left: float, tops: Array, widths: ArrayLike, height: float, colour: Colour) -> None:
         """A column of bars of one height."""
+        if not len(tops):
+            return
         x, thickness = round(left * self.zoom), max(round(height * self.zoom), 1)
         bars = np.empty((2, len(tops)))
         bars[0], bars[1] = tops, widths

@@ -123,7 +123,7 @@ def _looks(canvas: Canvas, box: Box, recent: Sequence[Snapshot], times: Array, s
 def _errors(canvas: Canvas, box: Box, recent: Sequence[Snapshot], across: Array, top: float) -> None:
     x = box.left + box.width * across
     each_frame, running = (
-        np.stack([x, box.bottom - box.height * np.minimum(values / top, 1.05)], axis=-1)
+        np.array([x, box.bottom - box.height * np.minimum(values / top, 1.05)]).T
         for values in np.array([[each.mse for each in recent], [each.running.mse for each in recent]])
     )
     with canvas.inside(box):

@@ -16,6 +16,7 @@ SIGMAS = 2.448  # the radius of the ellipse that holds 95% of a two-dimensional 
 _TRAIL = 25  # frames
 _BROAD = (0.08, 0.16, 0.3)  # shares of the scene; past each an ellipse is fainter, so as not to bury the rest
 _BROAD_FADE = 0.6  # of its opacity is left to an ellipse past each of those
+_TENTATIVE_FADES = 2  # the ellipse of a track that is not scored is as faint as one past so many more
 _SALIENCY_OPACITY = 0.55  # at the most, so that targets show through
 _SACCADES, _SACCADE_FADE = 4, 0.55  # how many are drawn, over all sensors, and the strength of each beside the next
 _BRIGHTNESS = 0.75  # of a painted frame, so that thin lines show against it
@@ -35,6 +36,7 @@ class ScenePainter:
         self.canvas, self.box, self.page = canvas, box, page
         self.recent, self.now = recent[-_TRAIL:], recent[-1]
         self.scale = box.width / self.now.info.width  # points per px
+        self._origin = np.array(box[:2])
         self.truth, self.estimate = self._to_page(self.now.truth), self._to_page(self.now.estimate)
         self.gaze, self.tracked = self._to_page(self.now.gaze), ~np.isnan(self.estimate[:, 0])
         self.crowded, self.looking = self.tracked.sum() > _CROWD, ~self.now.resting
@@ -55,7 +57,7 @@ class ScenePainter:
             self._gazes()
 
     def _to_page(self, points: ArrayLike) -> Array:
-        return np.asarray((np.multiply(points, self.scale) + self.box[:2]).clip(-_FAR, _FAR))
+        return np.asarray(np.minimum(np.maximum(np.multiply(points, self.scale) + self._origin, -_FAR), _FAR))
 
     def _clamped(self, points: Array, margin: float = 0.0) -> Array:
         """The nearest points that are `margin` inside the scene."""
@@ -105,6 +107,8 @@ class ScenePainter:
 
     def _targets(self, chosen: Array) -> Iterator[tuple[Array, Colour]]:
         """Outlines and colours, back to front."""
+        if not chosen.any():
+            return
         now, info = self.now, self.now.info
         radii = (now.radius * self.scale).clip(_SMALLEST_TARGET, _FAR)[:, None]
         kinds, colours = now.shape[chosen].tolist(), now.colour[chosen].tolist()
@@ -202,14 +206,16 @@ class ScenePainter:
         updated = now.measured & ~np.isnan(now.predicted[:, 0])
         if now.components and "components" in self.page.layers:
             self._components(now.components)
-        breadth = self._breadth(now.sigma)
+        breadth = self._breadth(now.sigma) + _TENTATIVE_FADES * ~now.reported
         for level in set(breadth[tracked & ~(self.crowded & (breadth > 1))].tolist()):
             alike = tracked & (breadth == level)
             symbols.draw_posterior(
                 canvas, self._ellipses(self.estimate[alike], now.sigma[alike]), _BROAD_FADE ** (level + self.crowded)
             )
         symbols.draw_prior(canvas, self._ellipses(self._to_page(now.predicted[updated]), now.predicted_sigma[updated]))
-        symbols.draw_estimates(canvas, self.estimate[tracked])
+        if (tentative := tracked & ~now.reported).any():
+            symbols.draw_tentative(canvas, self.estimate[tentative])
+        symbols.draw_estimates(canvas, self.estimate[now.reported])
         if now.info.weighted:
             symbols.draw_importance(canvas, self.estimate[now.important], self._clearance + 3)
         attended = now.attended[now.attended >= 0]
@@ -249,7 +255,7 @@ class ScenePainter:
             chosen[index] = corners[index, (2 * taken + covered[index]).argmin()]
         for slot, (x, y) in zip(slots.tolist(), chosen.tolist(), strict=True):
             attended = slot in attended_slots
-            colour = theme.GAZE if attended else theme.INK
+            colour = theme.GAZE if attended else theme.INK if self.now.reported[slot] else theme.MUTED
             symbols.draw_name(self.canvas, self.now.track_name(slot), x, y, colour, bold=attended)
 
     def _ellipses(self, centres: Array, sigmas: Array) -> Array:

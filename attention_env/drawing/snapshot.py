@@ -70,6 +70,7 @@ class Snapshot(NamedTuple):
     visible: Array  # (targets,) bool
 
     estimate: Array  # (slots, 2), NaN where there is no track
+    reported: Array  # (slots,) bool: whether the track is sure and sharp enough to be scored
     track_identity: Array  # (slots,) int
     sigma: Array  # (slots, 2) standard deviations along x and y, which are independent
     predicted: Array  # (slots, 2) the estimate before the looks

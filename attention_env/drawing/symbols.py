@@ -18,6 +18,7 @@ BADGE = 14  # the side of the square that holds a sensor's letter
 # How many corners, how many radii out (to match the disc's area), and the share of a turn to the first.
 _POLYGONS = {"square": (4, 1.253, 0.125), "triangle": (3, 1.555, -0.25)}
 _CROSS = np.array([[(-1, 0), (1, 0)], [(0, -1), (0, 1)]])
+_SALTIRE = np.array([[(-1, -1), (1, 1)], [(-1, 1), (1, -1)]])
 _TICKS = np.array([(1, 0), (0, 1), (-1, 0), (0, -1)])[:, None] * np.array([9, 16])[:, None]
 _PAUSE = np.array([[(-3, -6), (-3, 6)], [(3, -6), (3, 6)]])
 _SLOPE, _SPOKE = np.array([(-7, 5), (7, -5)]), np.array([(-9, 0), (3, 0)])
@@ -31,6 +32,7 @@ def legend_lines(page: Page) -> list[tuple[str, ...]]:
         "target": bool(layers & {"truth", "foveated"}),
         "hidden": "truth" in layers and "foveated" not in layers,
         "scenery": len(now.scenery) > 0,
+        "tentative": not now.info.labelled,
         "matters more": now.info.weighted,
         "component": mixture and "components" in layers,
         "resting": now.info.look_cost is not None,
@@ -67,6 +69,7 @@ _LEGEND: dict[str, Callable[[Canvas, Array], None]] = {
     "hidden": lambda canvas, at: draw_hidden_targets(canvas, outlines(at, 6.5), theme.TARGETS["blue"]),
     "scenery": lambda canvas, at: draw_scenery(canvas, _swatch(at)),
     "estimate": lambda canvas, at: draw_estimates(canvas, at),
+    "tentative": lambda canvas, at: draw_tentative(canvas, at),
     "matters more": lambda canvas, at: draw_importance(canvas, at, 8),
     "95% region": lambda canvas, at: draw_posterior(canvas, outlines(at, (9, 6.5))),
     "component": lambda canvas, at: draw_components(canvas, outlines(at + _SPOKE[1], 6), at + _SPOKE, 0.7),
@@ -88,6 +91,8 @@ def _ring(corners: int, radius: float = 1.0, turn: float = 0.0) -> Array:
 
 def outlines(centres: Array, radii: ArrayLike, shape: str = "circle") -> Array:
     """(n, points, 2) closed outlines. Radii are (n, 1), or (n, 2) for ellipses, or one for all."""
+    if not len(centres):
+        return np.empty((0, 1, 2))
     radii = np.atleast_2d(radii)
     smooth = 4 * int(1.6 * radii.max(initial=2) ** 0.5 + 1)  # corners enough to pass for a curve
     return np.asarray(centres[:, None] + radii[:, None] * _ring(*_POLYGONS.get(shape, (smooth,))))
@@ -109,6 +114,10 @@ def draw_estimates(canvas: Canvas, centres: Array) -> None:
     """The dark rim keeps them legible on a bright target."""
     canvas.lines(centres[:, None, None] + 4.8 * _CROSS, theme.PAGE, 3.2, 0.75)
     canvas.lines(centres[:, None, None] + 4.0 * _CROSS, theme.INK, 1.5)
+
+
+def draw_tentative(canvas: Canvas, centres: Array) -> None:
+    canvas.lines(centres[:, None, None] + 3.2 * _SALTIRE, theme.MUTED, 1.3)
 
 
 def draw_posterior(canvas: Canvas, ellipses: Array, strength: float = 1.0) -> None:

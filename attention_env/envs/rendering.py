@@ -199,6 +199,7 @@ def _snapshot(episode: _Episode, frame: _Frame, scene: int, running: Running) ->
         shape=targets["shape"].copy(),
         visible=targets["visible"] & targets["alive"],
         estimate=_positions(tracks, tracks["alive"]),
+        reported=tracks["alive"] & tracks["reported"],
         track_identity=tracks["identity"].copy(),
         sigma=_sigmas(tracks, tracks["alive"]),
         predicted=_positions(predicted, continued),

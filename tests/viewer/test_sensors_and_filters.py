@@ -132,6 +132,16 @@ def test_only_an_unlabelled_track_shows_its_identity(labelled):
     assert bool(len(differences(page, other))) != labelled
 
 
+def test_the_tracks_that_are_not_tentative_are_those_that_are_scored():
+    env, tentative = AttentionEnv("search", action="region", truth=True, render_mode="rgb_array"), 0
+    env.reset(seed=0)
+    for step in range(100):
+        info, now = env.step(step % 64)[4], env.renderer.latest(0)
+        assert now.reported.sum() == info["live"] - info["missed"] + info["false_tracks"]
+        tentative += (~np.isnan(now.estimate[:, 0]) & ~now.reported).sum()
+    assert tentative > 0
+
+
 def test_each_policy_has_a_pane_under_each_filter(tmp_path, monkeypatch):
     options = "--policy alternating --policy random --filter kalman --filter mixture --frames 25 --size 400 240"
     pages, draw = [], viewer.draw
