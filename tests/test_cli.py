@@ -83,6 +83,17 @@ def test_the_table_is_ranked_and_summarised(capsys):
     assert "Not a policy" in table
 
 
+def test_rules_are_tuned_under_each_filter(capsys):
+    line = "compare three-straight --policy whittle --filter kalman --filter mixture --tune --episodes 4 --out found"
+    assert run(line) == 0
+    shown = capsys.readouterr().out
+    assert all(part in shown for part in ("Policies by filters", "whittle + mixture", "It ran tuned"))
+    results = attention_env.Results.load("found")
+    for row in results:
+        policy = results.play_command(row).split()[4]
+        assert compare("three-straight", policy, 4, filters=row.filter).rows[0].mse == row.mse
+
+
 def test_a_recording_shows_what_was_fitted(capsys):
     Path("gt.txt").write_text("".join(f"{10 * t}\t{i}\t{t * i / 9}\t{i}.5\n" for t in range(200) for i in (1, 2)))
     assert run("compare gt.txt --episodes 2 --scale 8 --filter-noise 0.5 --split all --layout eth-ucy") == 0

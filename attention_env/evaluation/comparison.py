@@ -103,7 +103,7 @@ def compare(
     if references:
         for reference in Reference:
             asked[f"{reference.value} (reference)" if reference.value in asked else reference.value] = reference
-    named_filters = {} if filters is None else _name_all(_without_repeats(_entries(filters, "filter")))
+    named_filters = {} if filters is None else name_filters(filters)
     listed, lineup = _line_up(asked, named_filters)
     tasks = {
         (name, place): scenario if entrant.filter is None else scenario.with_filter(entrant.filter)
@@ -159,7 +159,8 @@ def compare(
 
 def _line_up(policies: dict[str, Any], filters: dict[str, Any]) -> tuple[list[str], list[_Entrant]]:
     """The names of those that were asked for, and all that must run: those first, then any missing baseline."""
-    pairs = product(policies.items(), [*filters.items()] or [(None, None)])
+    choices: list[tuple[str | None, Any]] = [*filters.items()] if filters else [(None, None)]
+    pairs = product(policies.items(), choices)
     lineup = [_Entrant(entrant_name(name, other), policy, filter) for (name, policy), (other, filter) in pairs]
     listed, plain = [entrant.name for entrant in lineup], BASELINE_FILTER if filters else None
     for name in BASELINES:
@@ -240,6 +241,10 @@ def name_policies(sources: Any) -> dict[str, AgentLike]:
     for _, source in entries:
         find_policy(source)
     return _name_all(entries)
+
+
+def name_filters(sources: Any) -> dict[str, Any]:
+    return _name_all(_without_repeats(_entries(sources, "filter")))
 
 
 def _name_all(entries: list[tuple[str | None, Any]]) -> dict[str, Any]:

@@ -101,11 +101,14 @@ def summary_table(results: Scoreboard) -> Table | None:
 def _policies_by_filters(results: Scoreboard) -> Table:
     """Policies are ranked by their best filter."""
     summaries = {(each.policy, each.filter): each for each in results.summary}
-    bests = [next(each for each in results.summary if each.policy == name) for name in {p: 0 for p, _ in summaries}]
+    bests: dict[str, Summary] = {}
+    for each in results.summary:
+        bests.setdefault(each.policy, each)
     cells = []
-    for (rank, _), best in zip(_ranks_and_names(bests), bests, strict=True):
-        own = [summaries.get((best.policy, name)) for name in results.filters]
-        cells.append([rank, printable(best.policy), *(c for each in own for c in (_ratio(each) if each else "––"))])
+    for (rank, _), policy in zip(_ranks_and_names([*bests.values()]), bests, strict=True):
+        cells.append([rank, printable(policy)])
+        for name in results.filters:
+            cells[-1] += _ratio(summaries[policy, name]) if (policy, name) in summaries else ["–", "–"]
     headings = [*_MAIN[:2], *(heading for name in results.filters for heading in (printable(name), _MAIN[3]))]
     ratios = "Geometric mean of the ratios" if len(results.baselines) > 1 else "Ratios"
     return Table("Policies by filters", f"{ratios} to the best baseline with the Kalman filter", headings, cells, [])

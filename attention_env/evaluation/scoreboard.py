@@ -143,7 +143,8 @@ class Scoreboard:
     @cached_property
     def entrants(self) -> dict[str, tuple[str, str | None]]:
         """Each one's policy and filter."""
-        return {entrant_name(*pair): pair for pair in product(self.policies, [*self.filters] or [None])}
+        filters: list[str | None] = [*self.filters] if self.filters else [None]
+        return {entrant_name(*pair): pair for pair in product(self.policies, filters)}
 
     def is_reference(self, entrant: str) -> bool:
         return self.entrants[entrant][0] in self.references

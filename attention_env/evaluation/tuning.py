@@ -15,16 +15,17 @@ import numpy as np
 from attention_env.common.errors import InputError
 from attention_env.common.settings import Settings
 from attention_env.evaluation.agents import Agent
-from attention_env.evaluation.episodes import Sums, run_episodes
+from attention_env.evaluation.episodes import Sums, episode_length, run_episodes
 from attention_env.policies.protocol import HandWrittenPolicy
 from attention_env.policies.tasks import Task
 
-FIRST_SEED = 10_000  # apart from the validation episodes on which checkpoints are chosen
-FEWEST_EPISODES, MOST_EPISODES = 32, 1024  # fewer would tune on luck, and more change nothing
+_FIRST_SEED = 10_000  # apart from the validation episodes on which checkpoints are chosen
+_FEWEST_EPISODES, _MOST_EPISODES = 32, 1024  # fewer would tune on luck, and more change nothing
+_ENOUGH_TRACK_STEPS = 4_000_000  # a large scenario averages over as much in fewer episodes
 _FACTORS = (2.5, 1.5)  # by which a number is scaled, in a coarse round and a fine one
 _WORTHWHILE = 0.004  # of the objective: a smaller gain is more likely to be luck
 _BENEFIT_OF_DOUBT = 1.5  # standard errors by which a candidate may lag and still be given more episodes
-_FIRST_HEAT = 16  # episodes at least
+_FIRST_HEAT = 8  # episodes at least
 
 
 def tune(agent: Agent, episodes: int, threads: int | None = None) -> Agent:
@@ -35,7 +36,9 @@ def tune(agent: Agent, episodes: int, threads: int | None = None) -> Agent:
     names = [name for name in type(best).model_fields if _values(best, name, _FACTORS[0])]
     if not names:
         return agent
-    race = _Race(agent, min(max(episodes, FEWEST_EPISODES), MOST_EPISODES), threads)
+    spec = agent.scenario.spec
+    enough = _ENOUGH_TRACK_STEPS // (episode_length(agent.scenario, "validation") * len(spec.sensors) * spec.slots)
+    race = _Race(agent, max(min(episodes, enough, _MOST_EPISODES), _FEWEST_EPISODES), threads)
     for factor in _FACTORS:
         for name in names:
             while better := next((each for each in _candidates(best, name, factor) if race.beats(each, best)), None):
@@ -70,7 +73,7 @@ class _Race:
     def __init__(self, agent: Agent, episodes: int, threads: int | None) -> None:
         self._agent, self._threads = agent, threads
         ends = sorted({0, max(episodes // 8, _FIRST_HEAT), max(episodes // 3, _FIRST_HEAT), episodes})
-        self._heats = [range(FIRST_SEED + start, FIRST_SEED + stop) for start, stop in pairwise(ends)]
+        self._heats = [range(_FIRST_SEED + start, _FIRST_SEED + stop) for start, stop in pairwise(ends)]
         self._played: dict[str, list[Sums]] = {}
 
     def beats(self, candidate: Settings, best: Settings) -> bool:
