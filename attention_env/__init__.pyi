@@ -3,6 +3,7 @@ from . import training as training
 from . import vision as vision
 from .common.errors import InputError as InputError
 from .envs.film import film as film
+from .envs.sampling import sample_envs as sample_envs
 from .evaluation import Results as Results
 from .evaluation import Rollout as Rollout
 from .evaluation import Wrapped as Wrapped

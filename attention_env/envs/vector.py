@@ -27,6 +27,7 @@ class AttentionVectorEnv(BaseEnv, VectorEnv[dict[str, Array], Array, Array]):
     """
 
     metadata = RENDER_METADATA | {"autoreset_mode": AutoresetMode.NEXT_STEP}
+    _batch_type = Batch
 
     def __init__(
         self,
@@ -43,7 +44,10 @@ class AttentionVectorEnv(BaseEnv, VectorEnv[dict[str, Array], Array, Array]):
         **changes: Any,
     ) -> None:
         super().__init__(
-            Batch(load_scenario(scenario, **changes), num_envs, split, threads=threads), truth, render_mode, image
+            self._batch_type(load_scenario(scenario, **changes), num_envs, split, threads=threads),
+            truth,
+            render_mode,
+            image,
         )
         modes = [mode.value for mode in AutoresetMode]
         if getattr(autoreset_mode, "value", autoreset_mode) not in modes:

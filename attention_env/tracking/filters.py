@@ -4,6 +4,8 @@ A filter keeps what state it likes, and publishes each track's `x`, `y` and `vis
 the published estimate itself. A filter written in Python needs nothing here: see `user_filter`.
 """
 
+from typing import Any
+
 from attention_env.glimpse import Detection, Glimpse
 from attention_env.numerics.jit import inline_kernel
 from attention_env.scenario.params import Params
@@ -18,6 +20,21 @@ def start(params: Params, detection: Detection, slot: int, belief: Belief) -> No
     kalman.start(params.filter, detection.x, detection.variance, track.x)
     kalman.start(params.filter, detection.y, detection.variance, track.y)
     track.visibility = 1.0
+    if params.filter.mixture:
+        mixture.start(params, track, belief.components[slot])
+
+
+@inline_kernel
+def restore(params: Params, row: Any, slot: int, belief: Belief) -> None:
+    """Go on from an estimate that was published, given as a decoded row of the observation."""
+    track = belief.tracks[slot]
+    x, y = track.x, track.y
+    x.position, x.velocity, x.acceleration = row.x, row.vx, row.ax
+    y.position, y.velocity, y.acceleration = row.y, row.vy, row.ay
+    x.cov.pp, x.cov.vv, x.cov.aa = row.var_x, row.var_vx, row.var_ax
+    y.cov.pp, y.cov.vv, y.cov.aa = row.var_y, row.var_vy, row.var_ay
+    x.cov.pv, x.cov.pa, x.cov.va = row.cov_x_vx, row.cov_x_ax, row.cov_vx_ax
+    y.cov.pv, y.cov.pa, y.cov.va = row.cov_y_vy, row.cov_y_ay, row.cov_vy_ay
     if params.filter.mixture:
         mixture.start(params, track, belief.components[slot])
 

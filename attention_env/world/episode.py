@@ -46,8 +46,14 @@ def advance_world(config: WorldConfig, world: World) -> None:
                 apply_events(config, world, index)
     if params.recorded:
         _replay(config, world)
+    lay_out(params, world)
+
+
+@inline_kernel
+def lay_out(params: WorldParams, world: World) -> None:
+    """Place the targets' discs, and mark each target visible or hidden."""
     for disc in world.discs:
-        target = targets[disc.owner]
+        target = world.targets[disc.owner]
         disc.x, disc.y, disc.radius = target.x.position if target.alive else math.inf, target.y.position, target.radius
         target.visible = target.alive
     sort_by_x(world.discs)
