@@ -113,7 +113,8 @@ def _expected_error(params: Params, tracks: Rows[Track]) -> float:
     total, count, penalty = 0.0, 0, 0.5 * params.cutoff**2
     for track in tracks:
         if not params.labelled:
-            total, count = total + (min(position_variance(track), penalty) if track.alive else penalty), count + 1
+            saved = track.existence * max(penalty - position_variance(track), 0.0) if track.alive else 0.0
+            total, count = total + penalty - saved, count + 1
         elif track.alive:
             total, count = total + position_variance(track), count + 1
     return total / max(count, 1)

@@ -27,7 +27,7 @@ def test_it_begins_with_the_observation_that_it_was_given(name, kind):
     envs = sample_envs(observation, env.task_spec, 2, turn=9 % len(env.task_spec.sensors))
     given, restored = seen(env, observation), seen(env, envs.reset(seed=1)[0])
     # The mixture's components are not observed, nor is the saliency beyond a sensor's area.
-    unknown = {"visibility"} if kind == "mixture" else set()
+    unknown = {"visibility", "visibility_in_2", "visibility_in_6"} if kind == "mixture" else set()
     for column in set(COLUMNS["tracks"]) - unknown - ({"saliency"} if name == "handover" else set()):
         np.testing.assert_allclose(restored.tracks[column][1], given.tracks[column], 1e-3, 1e-3, err_msg=column)
     assert restored.gaze[1].tolist() == pytest.approx(given.gaze.tolist(), rel=1e-3, abs=1e-3)
