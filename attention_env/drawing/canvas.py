@@ -179,7 +179,7 @@ class Canvas:
 
 def _blank_path(points: int, each: int) -> Any:
     path = Path(np.zeros((points, 2)), np.where(np.arange(points) % each, Path.LINETO, Path.MOVETO))
-    path.should_simplify = False
+    path.should_simplify, path.simplify_threshold = True, 0.1  # pixels: a straight trail is stroked as one segment
     return path
 
 
