@@ -223,7 +223,8 @@ class ScenePainter:
 
     def _breadth(self, sigmas: Array) -> Array:
         """(n,) how many of `_BROAD` each ellipse passes."""
-        return np.digitize(SIGMAS * sigmas.max(axis=1) / max(self.now.info.width, self.now.info.height), _BROAD)
+        shares = SIGMAS * sigmas.max(axis=1) / max(self.now.info.width, self.now.info.height)
+        return np.asarray(np.digitize(shares, _BROAD))
 
     def _components(self, components: Components) -> None:
         """Each out to one σ, so that they stay apart, and tied to the estimate that they make up."""

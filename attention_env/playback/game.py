@@ -45,7 +45,7 @@ class Mouse:
     def rest_or_wake(self) -> None:
         self._resting[self.held] ^= True
 
-    def predict(self, observation: Any, state: int | None = None, **_: Any) -> tuple[Any, int]:
+    def predict(self, observation: Any, state: Any = None, *_: Any, **__: Any) -> tuple[Any, Any]:
         """The state is whose turn it is."""
         turn = state or 0
         rest = [] if self._info.look_cost is None else [1 if self._resting[turn] else -1]

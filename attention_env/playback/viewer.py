@@ -13,7 +13,7 @@ from attention_env.drawing.page import scene_share
 from attention_env.drawing.snapshot import USUAL_LAYERS, Layer
 from attention_env.drawing.window import Window, has_display
 from attention_env.evaluation.agents import AgentLike
-from attention_env.evaluation.comparison import name_policies
+from attention_env.evaluation.comparison import name_filters, name_policies
 from attention_env.media import video_writer
 from attention_env.playback.controls import Controls
 from attention_env.playback.episode import Playback, Playthrough
@@ -63,7 +63,7 @@ def play(
     mouse = Mouse()
     chosen = _line_up(policies, mouse)
     played = mouse in chosen.values()
-    named_filters = {"": None} if not filters else _name_filters(filters)
+    named_filters = {"": None} if filters is None else name_filters(filters)
     _check_panes(len(chosen), len(named_filters), played)
     _check(seed, fps, size, [*show, *hide])
     if record is not None:
@@ -103,15 +103,6 @@ def _line_up(policies: Any, mouse: Mouse) -> dict[str, AgentLike]:
         listed = [policies] if isinstance(policies, str) else list(policies)
         policies = [mouse if each == HUMAN else each for each in listed] + [*BASELINES] * (listed == [HUMAN])
     return name_policies(policies)
-
-
-def _name_filters(filters: Any) -> dict[str, Any]:
-    if isinstance(filters, Mapping):
-        return {str(name): each for name, each in filters.items()}
-    listed = filters if isinstance(filters, list | tuple) else [filters]
-    names = [each if isinstance(each, str) else getattr(each, "__name__", type(each).__name__) for each in listed]
-    numbered = [name if names.count(name) == 1 else f"{name} ({place})" for place, name in enumerate(names, 1)]
-    return dict(zip(numbered, listed, strict=True))
 
 
 def _check_panes(policies: int, filters: int, played: bool) -> None:

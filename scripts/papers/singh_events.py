@@ -3,7 +3,7 @@
 from argparse import Namespace
 from collections.abc import Callable, Iterable
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -77,7 +77,7 @@ def delays(fixated: Array, events: Iterable[Event]) -> Array:
 def draw(events: list[Event], ours: Array) -> Figure:
     figure, ((axes,),) = sheet(1, 1, (8.6, 2.9))
     people = np.array([own for name, own in PAPER.items() if "person" in name])
-    looks = {
+    looks: dict[str, tuple[Array, dict[str, Any]]] = {
         "the three people": (people, {"color": GREY, "marker": "o", "markerfacecolor": "none"}),
         "the paper's model": (np.array([PAPER["paper's model"]]), {"color": ORANGE, "marker": "D"}),
         f"ours, {len(ours)} seeds": (ours, {"color": BLUE, "marker": "o"}),

@@ -15,12 +15,13 @@ from attention_env.playback.episode import Playback, Playthrough
 from attention_env.playback.game import GAME_LAYERS, Mouse
 
 
-@pytest.mark.parametrize("name", ["occluders", "search"])
+@pytest.mark.parametrize("name", ["occluders", "search", "handover", "thrift", "priorities"])
 def test_a_seed_is_the_episode_that_compare_scores(name):
     results = attention_env.compare([name], ["alternating"], episodes=1, seed=7)
-    scored = results.to_dataframe().set_index("policy").loc["alternating", "mse"]
+    scored = results.to_dataframe().set_index("policy").loc["alternating"]
     playback = make_playback(name, ["alternating"], seed=7)
-    assert playback.page(playback.frames - 1).panes[0].recent[-1].running.mse == pytest.approx(scored)
+    running = playback.page(playback.frames - 1).panes[0].recent[-1].running
+    assert (running.mse, running.objective) == pytest.approx((scored["mse"], scored["objective"]))
 
 
 @pytest.mark.parametrize("suffix", [".gif", ".mp4", ".webm"])

@@ -98,6 +98,12 @@ def test_the_mouse_is_the_gaze(desktop):
     assert "max-uncertainty" in table
 
 
+def test_the_right_button_rests_the_sensor(desktop):
+    desktop.play("thrift --policy human --policy random --frames 4 --fps 0.1")
+    desktop.do("mousemove --sync 300 300 key space sleep 0.5 click 3 key Next")
+    assert re.search(r"human(\W+[\d.,]+){2}\W+0\.00\s", desktop.quit())
+
+
 def test_human_rendering_shows_the_rgb_array_and_survives_copying(desktop):
     desktop.start(
         "import copy, pickle; from attention_env.envs import AttentionEnv\n"
