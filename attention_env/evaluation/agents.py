@@ -161,7 +161,7 @@ class Agent:
         """A function that gives the actions for each step of these episodes in turn."""
         policy, spec = self.policy, self.scenario.spec
         if policy is Reference.GREEDY:
-            return lambda: greedy_actions(spec, scenes.batch.present())
+            return lambda: greedy_actions(self.scenario, scenes.batch.present())
         if policy is Reference.FLOOR:
             idle = floor_actions(spec, scenes.size)
             return lambda: idle

@@ -12,7 +12,7 @@ from attention_env.glimpse import NO_SLOT, covers, measurement_variance
 from attention_env.numerics.geometry import cell_centre, clip, squared
 from attention_env.numerics.jit import allocating_entry_kernel, kernel
 from attention_env.numerics.records import Array, Record, Rows
-from attention_env.scenario import Spec
+from attention_env.scenario import Scenario, Spec
 from attention_env.scenario.params import Params, SensorParams, make_params
 from attention_env.tracking.belief import Track
 from attention_env.world.state import Target
@@ -46,11 +46,12 @@ def floor_actions(spec: Spec, scenes: int) -> Array:
     return _as_actions(spec, np.full(scenes, 0 if spec.look_cost is None else _REST), np.zeros((scenes, 2)))
 
 
-def greedy_actions(spec: Spec, now: Capture) -> Array:
+def greedy_actions(scenario: Scenario, now: Capture) -> Array:
+    spec, sees_colour = scenario.spec, scenario.perception == "pixels"
     choices, points = np.zeros(len(now.frame), np.int64), np.zeros((len(now.frame), 2))
     weights = now.targets["alive"] * (now.targets["relevance"] if spec.weighted else 1.0)
     prices = np.full(len(choices), -math.inf) if spec.look_cost is None else spec.look_cost * weights.sum(axis=1)
-    _choose_all(_model(spec), now.targets, now.tracks, now.gaze, weights, prices, choices, points)
+    _choose_all(_model(spec), sees_colour, now.targets, now.tracks, now.gaze, weights, prices, choices, points)
     return _as_actions(spec, choices, points)
 
 
@@ -61,7 +62,9 @@ def _as_actions(spec: Spec, choices: Array, points: Array) -> Array:
 
 
 @kernel
-def _pair(params: Params, targets: Rows[Target], tracks: Rows[Track], stakes: Rows[_Stake], false: Array) -> None:
+def _pair(
+    params: Params, sees_colour: bool, targets: Rows[Target], tracks: Rows[Track], stakes: Rows[_Stake], false: Array
+) -> None:
     """Pair each target with its own track or, where there are no labels, the nearest that is still free."""
     for slot in range(len(tracks)):
         false[slot] = tracks[slot].alive
@@ -75,7 +78,7 @@ def _pair(params: Params, targets: Rows[Target], tracks: Rows[Track], stakes: Ro
                 stake.slot, stake.error, stake.variance = slot, error, 0.5 * (track.x.cov.pp + track.y.cov.pp)
         if stake.slot != NO_SLOT:
             false[stake.slot] = False
-        stake.merged = not params.labelled and _touches_another(targets, index)
+        stake.merged = not params.labelled and _merges(sees_colour, targets, index)
 
 
 @kernel
@@ -89,11 +92,13 @@ def _set_weights(priced: bool, weights: Array, tracks: Rows[Track], stakes: Rows
 
 
 @kernel
-def _touches_another(targets: Rows[Target], index: int) -> bool:
+def _merges(sees_colour: bool, targets: Rows[Target], index: int) -> bool:
+    """Whether the target touches another that the sensor cannot tell from it."""
     target, touching = targets[index], 0
     for other in targets:
         apart = squared(other.x.position - target.x.position, other.y.position - target.y.position)
-        touching += other.visible and apart < (other.radius + target.radius) ** 2
+        alike = not sees_colour or other.colour == target.colour
+        touching += other.visible and alike and apart < (other.radius + target.radius) ** 2
     return touching > 1  # it touches itself
 
 
@@ -133,6 +138,7 @@ def _worth(
 @allocating_entry_kernel
 def _choose_all(
     task_params: Any,
+    sees_colour: bool,
     targets: Any,
     tracks: Any,
     gazes: Any,
@@ -148,7 +154,7 @@ def _choose_all(
     for scene in range(len(choices)):
         gaze, best, priced = gazes[scene], prices[scene], prices[scene] >= 0.0
         sensor, choices[scene] = gaze.sensor, _REST if priced else 0
-        _pair(params, targets[scene], tracks[scene], stakes, false)
+        _pair(params, sees_colour, targets[scene], tracks[scene], stakes, false)
         _set_weights(priced, weights[scene], tracks[scene], stakes)
         for choice in range(first, slots + params.grid.rows * params.grid.columns * params.searches):
             if choice >= slots:

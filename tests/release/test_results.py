@@ -43,6 +43,7 @@ def test_a_rollout_opens_and_is_what_is_played_today():
     today = attention_env.rollout("three-straight", "max-uncertainty", episodes=2, frames=6)
     for name in ("actions", "rewards", "mse", "scored", "truth", "alive", "visible", "estimates", "tracked", "gaze"):
         assert np.allclose(getattr(saved, name), getattr(today, name)), name
-    assert saved.spec == today.spec
+    assert saved.spec == today.spec.changed(filter={"gate": 16, "drop_after_misses": 2})  # the defaults of its day
+    assert saved.detections is None
     then, now = (attention_env.decode(each.observations, each.spec).tracks for each in (saved, today))
     assert np.allclose(then.x, now.x)
