@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from attention_env.glimpse import (
+    HUE_TOLERANCE,
     NO_SLOT,
     Detection,
     Gaze,
@@ -70,7 +71,7 @@ def _measure(gaze: Gaze, found: Rows[Detection], everywhere: bool, glimpse: Glim
 def alike_in_reach(found: Array, hue: float, gaze: Any) -> Array:
     """What a spotlight that attends a track of this hue chooses from: the blobs like it, if it reaches any."""
     reached = np.hypot(found["x"] - gaze["x"], found["y"] - gaze["y"]) <= gaze["sensor"]["attended_reach"]
-    alike = reached & (np.abs((found["appearance"]["hue"] - hue + 180) % 360 - 180) < 14)
+    alike = reached & (np.abs((found["appearance"]["hue"] - hue + 180) % 360 - 180) < HUE_TOLERANCE)
     return found[alike] if alike.any() else found
 
 

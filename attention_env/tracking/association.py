@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 
-from attention_env.glimpse import NO_SLOT, Appearance, Detection, Glimpse
+from attention_env.glimpse import HUE_TOLERANCE, NO_SLOT, Appearance, Detection, Glimpse
 from attention_env.numerics.assignment import OPTION, UNASSIGNED, assign
 from attention_env.numerics.geometry import cell_at, clip, disc_overlap, squared
-from attention_env.numerics.jit import allocating_kernel, inline_kernel, kernel
+from attention_env.numerics.jit import allocating_kernel, inline_kernel, lazy_kernel
 from attention_env.numerics.metrics import nees
 from attention_env.numerics.records import Rows
 from attention_env.scenario.params import Params
@@ -18,13 +18,10 @@ _USUAL_GATE = 16.0  # for clutter among labelled targets
 _UNPAIRED_COST = 1e3  # above any pair inside that gate
 _NEGLIGIBLE = 40.0  # a squared Mahalanobis distance beyond which the Gaussian adds nothing
 
-_ASTRAY = 0.015  # the chance that a target has left its predicted course
-_X1 = 0.0
-_X2 = 0.0
-_ASTRAY_IF_NEW = 0.3  # the same while its velocity is only the prior's guess
+_ASTRAY = 0.03  # the chance that a target has left its predicted course
+_ASTRAY_IF_UNSURE = 0.3  # the same after a miss, or while its velocity is only the prior's guess
 _ASTRAY_IF_EMPTY = 0.1  # what an empty footprint in plain view adds to that
-_STRAY_WIDTH = 1.0  # a stray's squared error, for each px² of the track's variance
-_STRAY_RUN = 0.1  # and for each px² that it has run unseen
+_STRAY_RUN = 0.1  # what each px² that it has run unseen adds to a stray's squared error
 
 _NEWCOMERS = 1.0  # targets in the scene that have no track
 _IF_BLANK = 0.3  # how many times likelier a target is than clutter in a cell that shows nothing
@@ -32,33 +29,45 @@ _IF_SALIENT = 12.0  # and in one that shows a target
 _BLANK_SALIENCY, _TARGET_SALIENCY = 0.15, 0.35
 
 _SAME_HUE, _OTHER_HUE = 5.0, 0.002  # likelihood ratios: one target in a few has a given colour, and few change theirs
-_HUE_TOLERANCE = 14.0  # °: half way from red to orange
 _OTHER_CATEGORY = 0.002  # likewise
 _SIZE_SIGMA, _SIZE_DRIFT = 0.15, 0.01  # of the logarithm of a box's side: between detections, and with each frame
 _SAME_SIZE = 4.0  # the likelihood ratio of a perfect fit
 
 
-@allocating_kernel
+@inline_kernel
 def associate(params: Params, glimpse: Glimpse, belief: Belief) -> None:
     """Label each detection with its track's slot, given each track's `detection_chance`.
 
     The pairing is the likeliest as a whole. A pair must be likelier than that the track was missed and the detection
     is of something else.
     """
+    tracks, detections, contested = belief.tracks, glimpse.detections, False
+    for index in range(glimpse.counts.detections):
+        detection, highest = detections[index], 1.0
+        otherwise = clutter_density(params, glimpse, detection, belief) + newcomer_density(params)
+        for slot in range(len(tracks)):
+            odds = _odds(params, tracks[slot], detection, otherwise)
+            if odds > highest:
+                detection.label, highest = slot, odds
+        for earlier in range(index):
+            contested |= detections[earlier].label == detection.label != NO_SLOT
+    if contested:  # or else each has its first choice, as is usual
+        _pair_jointly(params, glimpse, belief)
+
+
+@allocating_kernel
+def _pair_jointly(params: Params, glimpse: Glimpse, belief: Belief) -> None:
     tracks, detections, count = belief.tracks, glimpse.detections, glimpse.counts.detections
     options, kept = np.empty(len(tracks) * count, OPTION), 0
     for index in range(count):
         detection = detections[index]
         otherwise = clutter_density(params, glimpse, detection, belief) + newcomer_density(params)
+        detection.label = NO_SLOT
         for slot in range(len(tracks)):
-            track = tracks[slot]
-            if track.alive:
-                found = track.existence * likelihood(params, track, detection)
-                missed = (1.0 - track.existence * track.detection_chance) * otherwise
-                if found > missed:
-                    option = options[kept]
-                    option.row, option.column, option.cost = index, slot, math.log(missed / found)
-                    kept += 1
+            odds = _odds(params, tracks[slot], detection, otherwise)
+            if odds > 1.0:
+                options[kept].row, options[kept].column, options[kept].cost = index, slot, -math.log(odds)
+                kept += 1
     columns = assign(options, kept, len(tracks), 0.0)
     for slot in range(len(tracks)):
         if columns[slot].row != UNASSIGNED:
@@ -99,7 +108,7 @@ def likelihood(params: Params, track: Track, detection: Detection) -> float:
     distance = nees(dx, dy, spread_x, spread_y)
     if distance > params.filter.gate > 0.0:
         return 0.0
-    astray, width = _chance_astray(params, track), _stray_width(params, track) + 2.0 * detection.variance
+    astray, width = _chance_astray(track), _stray_width(track) + 2.0 * detection.variance
     density = astray * width / (math.pi * (width + squared(dx, dy)) ** 2)
     if distance < _NEGLIGIBLE:
         density += (1.0 - astray) * math.exp(-0.5 * distance) / (math.tau * math.sqrt(spread_x * spread_y))
@@ -107,13 +116,13 @@ def likelihood(params: Params, track: Track, detection: Detection) -> float:
 
 
 @inline_kernel
-def chance_within(params: Params, track: Track, x: float, y: float, radius: float) -> float:
+def chance_within(track: Track, x: float, y: float, radius: float) -> float:
     """That the track's target lies within `radius` of a point, under the same mixture."""
-    apart, width = squared(track.x.position - x, track.y.position - y), _stray_width(params, track)
+    apart, width = squared(track.x.position - x, track.y.position - y), _stray_width(track)
     on_course = disc_overlap(math.sqrt(apart), math.sqrt(2.0 * position_variance(track)), radius + TINY)  # a disc of 2σ
     margin = radius**2 - apart - width
     strayed = 0.5 + 0.5 * margin / math.sqrt(margin**2 + 4.0 * radius**2 * width)  # exact for this t
-    return on_course + _chance_astray(params, track) * (strayed - on_course)
+    return on_course + _chance_astray(track) * (strayed - on_course)
 
 
 @inline_kernel
@@ -134,21 +143,27 @@ def newcomer_density(params: Params) -> float:
 
 
 @inline_kernel
-def _chance_astray(params: Params, track: Track) -> float:
-    chance = _ASTRAY_IF_NEW if track.detections == 1 else _ASTRAY
-    return min(
-        chance
-        + _ASTRAY_IF_EMPTY * (1.0 - track.overlap) * track.visibility
-        + _X1 * clip(track.surprise - 1.0, 0.0, 5.0),
-        0.9,
-    )
+def _odds(params: Params, track: Track, detection: Detection, otherwise: float) -> float:
+    """That the detection is of the track, against the track's being missed. `otherwise` is the density of the rest."""
+    apart = squared(detection.x - track.x.position, detection.y - track.y.position)
+    missed = (1.0 - track.existence * track.detection_chance) * otherwise
+    # The likelihood is under the stray width over the distance⁴, which rules out most pairs quickly.
+    if track.alive & (_stray_width(track) + 2.0 * detection.variance > missed * apart**2):
+        return track.existence * likelihood(params, track, detection) / missed
+    return 0.0
 
 
 @inline_kernel
-def _stray_width(params: Params, track: Track) -> float:
+def _chance_astray(track: Track) -> float:
+    chance = _ASTRAY_IF_UNSURE if track.detections == 1 or track.strikes else _ASTRAY
+    return chance + _ASTRAY_IF_EMPTY * (1.0 - track.overlap) * track.visibility
+
+
+@inline_kernel
+def _stray_width(track: Track) -> float:
     """px²: the median squared error of a target that has strayed."""
     run = squared(track.x.velocity, track.y.velocity) * track.since_seen**2
-    return (_STRAY_WIDTH + _X2 * track.surprise) * position_variance(track) + _STRAY_RUN * run
+    return position_variance(track) + _STRAY_RUN * run
 
 
 @inline_kernel
@@ -164,7 +179,7 @@ def _resemblance(track: Track, seen: Appearance) -> float:
     return ratio
 
 
-@kernel
+@lazy_kernel
 def _size_resemblance(known: Appearance, seen: Appearance, since_seen: float) -> float:
     """Heavy-tailed, since a box may be cut short by whatever is in front."""
     variance = _SIZE_SIGMA**2 + _SIZE_DRIFT**2 * since_seen
@@ -174,7 +189,7 @@ def _size_resemblance(known: Appearance, seen: Appearance, since_seen: float) ->
 
 @inline_kernel
 def same_hue(one: Appearance, other: Appearance) -> bool:
-    return one.has_hue and other.has_hue and abs(hue_difference(one.hue, other.hue)) < _HUE_TOLERANCE
+    return one.has_hue and other.has_hue and abs(hue_difference(one.hue, other.hue)) < HUE_TOLERANCE
 
 
 @inline_kernel

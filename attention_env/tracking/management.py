@@ -15,12 +15,13 @@ _SURPRISE_RATE = 0.25  # the weight of the newest value in the running mean
 _APPEARANCE_RATE = 0.4  # likewise
 
 _SUREST = 0.999  # so that evidence can always lower a chance of existence
-_LEAST_EXISTENCE = 0.2  # a miss that leaves it lower ends the track
-_DEATH_CHANCE = 0.003  # a frame
+_LEAST_EXISTENCE = 0.3  # a miss that leaves it lower ends the track
+_DEATH_CHANCE = 0.005  # a frame
 _UNWATCHED_EXISTENCE = 0.8  # time alone lowers it no further
 _IF_EMPTY = 2.0  # how much a track's variance counts against it if the periphery shows nothing in its footprint
 _IF_FULL = 0.2  # and if it shows a target there
-_FULL_OVERLAP = 0.3
+_IF_HIDDEN = 0.3  # and if it is hidden
+_FULL_OVERLAP = 0.3  # from here up, a footprint holds a target
 
 
 @kernel
@@ -74,7 +75,7 @@ def mark_unattended(track: Track) -> None:
 # The rest is for unlabelled tracks only.
 
 
-@kernel
+@inline_kernel
 def learn_appearance(seen: Appearance, track: Track) -> None:
     """Call after the detection has started or updated the track."""
     known, rate = track.appearance, max(_APPEARANCE_RATE, 1.0 / track.detections)
@@ -115,7 +116,7 @@ def miss(params: Params, chance: float, track: Track) -> None:
 def usefulness(params: Params, track: Track) -> float:
     """About the chance that the track has a target within the cut-off. GOSPA gains by it above a half."""
     vagueness = _IF_EMPTY + (_IF_FULL - _IF_EMPTY) * min(track.recent_overlap / _FULL_OVERLAP, 1.0)
-    vagueness = 1.0 + (vagueness - 1.0) * track.visibility * params.periphery.enabled
+    vagueness = _IF_HIDDEN + ((vagueness if params.periphery.enabled else 1.0) - _IF_HIDDEN) * track.visibility
     return track.existence / (1.0 + vagueness * position_variance(track) / params.cutoff**2)
 
 

@@ -3,7 +3,7 @@
 import math
 
 from attention_env.glimpse import NO_SLOT, Detection, Glimpse, covers, measurement_variance
-from attention_env.numerics.geometry import squared
+from attention_env.numerics.geometry import chance_clear_of, squared
 from attention_env.numerics.jit import inline_kernel, kernel, lazy_kernel
 from attention_env.scenario.params import Params
 from attention_env.tracking.association import (
@@ -24,25 +24,30 @@ _NEAR = 3.0  # radii and σ from a detection, beyond which a track is neither in
 _JITTER = 4.0  # a variance this many times the sensor's is due to the blob's shape
 _BLOB_AREA = 20.0  # times its variance: the room that a blob has for a second target
 _WIDE_ODDS = 20.0  # how much likelier two targets are than one to make a wide blob
+_NEGLIGIBLE = 0.001  # a chance that is not worth refining
 _NARROW_RATIO = 0.8  # the most that sharing a narrow blob says for a track, so that a duplicate fades
 _MOST_STRETCH = 2.0  # by which a blob's width may push its tracks apart
 _UNRESOLVED = 0.05  # the share of their own variance that adds to a blob's, for the tracks in it
-_LOST = 1.0
+_SLIPPING = 0.4  # the weight of a wider guess at where a missed target is
 
 
 @lazy_kernel
 def update_unlabelled(params: Params, glimpse: Glimpse, everywhere: bool, belief: Belief) -> None:
     """Take in the detections of a look, at the gaze or `everywhere`."""
+    _update(params, glimpse, everywhere, belief)  # there, no references to the belief's arrays are counted
+
+
+@inline_kernel
+def _update(params: Params, glimpse: Glimpse, everywhere: bool, belief: Belief) -> None:
     tracks, detections, count = belief.tracks, glimpse.detections, glimpse.counts.detections
     _expect_detections(params, glimpse, everywhere, belief)
-    if count:
-        associate(params, glimpse, belief)
+    associate(params, glimpse, belief)
     for index in range(count):
         if detections[index].label != NO_SLOT:
             tracks[detections[index].label].blob = index
     any_merged = False
     for track in tracks:
-        if track.detection_chance > 0.0 and track.blob == _NO_BLOB:
+        if (track.detection_chance > 0.0) & (track.blob == _NO_BLOB):
             _explain_absence(params, glimpse, everywhere, belief, track)
             any_merged |= track.blob != _NO_BLOB
     for index in range(count):
@@ -58,7 +63,7 @@ def update_unlabelled(params: Params, glimpse: Glimpse, everywhere: bool, belief
         _end_if_lost(params, belief.gaze.sensor.attended_reach, tracks[belief.gaze.attended])
 
 
-@kernel
+@inline_kernel
 def confirm(params: Params, glimpse: Glimpse, detection: Detection, belief: Belief) -> None:
     """Update the track that a detection is labelled with, and raise its chance of existence."""
     track, clutter = belief.tracks[detection.label], clutter_density(params, glimpse, detection, belief)
@@ -73,19 +78,15 @@ def confirm(params: Params, glimpse: Glimpse, detection: Detection, belief: Beli
 @kernel
 def start_track(params: Params, glimpse: Glimpse, detection: Detection, everywhere: bool, belief: Belief) -> None:
     """From a detection that fits no track, if there is a slot for it. A look at the whole scene has no clutter."""
-    real = _FOUND * newcomer_density(params)
+    real = newcomer_density(params)
     existence = 1.0 if everywhere else real / (real + clutter_density(params, glimpse, detection, belief))
     slot, noise = spare_slot(params, belief.tracks, existence), params.filter.process_noise
-    if slot != NO_SLOT and existence > _LEAST_START:
+    if slot != NO_SLOT:
         track, detection.label = belief.tracks[slot], slot
         initiate(params, detection, noise, noise, slot, belief)
         track.existence = existence
         learn_appearance(detection.appearance, track)
         decide_report(params, track)
-
-
-_FOUND = 1.0
-_LEAST_START = 0.0
 
 
 @inline_kernel
@@ -95,13 +96,12 @@ def _expect_detections(params: Params, glimpse: Glimpse, everywhere: bool, belie
     reach, detected = _reach_searched(params, glimpse, belief), min(1.0 - sensor.miss_chance, _SUREST_DETECTION)
     for track in belief.tracks:
         track.blob, track.detection_chance = _NO_BLOB, 0.0
-        if track.alive:
-            x, y = track.x.position, track.y.position
-            if everywhere:
-                track.detection_chance = _SUREST_DETECTION * track.visibility
-            elif squared(x - gaze.x, y - gaze.y) < 2.0 * (reach**2 + position_variance(track)) and covers(sensor, x, y):
-                in_reach = chance_within(params, track, gaze.x, gaze.y, reach)
-                track.detection_chance = detected * track.visibility * in_reach
+        x, y = track.x.position, track.y.position
+        near = squared(x - gaze.x, y - gaze.y) < (reach + math.sqrt(2.0 * position_variance(track))) ** 2  # by 2σ
+        if everywhere and track.alive:
+            track.detection_chance = _SUREST_DETECTION * track.visibility
+        elif track.alive & near and covers(sensor, x, y):
+            track.detection_chance = detected * track.visibility * chance_within(track, gaze.x, gaze.y, reach)
 
 
 @inline_kernel
@@ -116,7 +116,7 @@ def _reach_searched(params: Params, glimpse: Glimpse, belief: Belief) -> float:
     return math.sqrt(squared(found.x - gaze.x, found.y - gaze.y))  # a spotlight stops at the nearest
 
 
-@kernel
+@inline_kernel
 def _explain_absence(params: Params, glimpse: Glimpse, everywhere: bool, belief: Belief, track: Track) -> None:
     """A track with no detection of its own is merged into another's, hidden behind one, or missed."""
     merged, blob, unseen = 0.0, _NO_BLOB, 1.0 - track.detection_chance
@@ -125,19 +125,28 @@ def _explain_absence(params: Params, glimpse: Glimpse, everywhere: bool, belief:
         apart = squared(detection.x - track.x.position, detection.y - track.y.position)
         if apart < _NEAR**2 * (detection.radius**2 + position_variance(track)):
             if params.occlusion or detection.appearance.has_hue:  # in a picture, one is always in front
-                unseen = min(unseen + chance_within(params, track, detection.x, detection.y, detection.radius), 1.0)
+                unseen = min(unseen + chance_within(track, detection.x, detection.y, detection.radius), 1.0)
             area = _BLOB_AREA * min(detection.variance, detection.radius**2)
             inside = min(area * likelihood(params, track, detection), 1.0) * track.visibility
-            if _spread(detection, everywhere, belief):
+            if inside * _WIDE_ODDS > _NEGLIGIBLE and _spread(detection, everywhere, belief):
                 inside *= _WIDE_ODDS
             if inside > merged and detection.label != NO_SLOT:
                 merged, blob = inside, index
+    if belief.memory.has_scenery:
+        unseen += (1.0 - unseen) * _chance_slipped_behind(params, belief, track)
     if track.existence * merged > 1.0 - track.existence * (1.0 - unseen):
         track.blob = blob
         if merged <= 1.0:
             weigh(min(unseen + merged, _NARROW_RATIO), track)
     else:
         miss(params, max(1.0 - unseen - merged, 0.0), track)
+
+
+@inline_kernel
+def _chance_slipped_behind(params: Params, belief: Belief, track: Track) -> float:
+    """That a target which should be in view is behind scenery near by, which the filter's Gaussian hardly reaches."""
+    x, y, sigma = track.x.position, track.y.position, math.sqrt(position_variance(track)) + track.radius
+    return _SLIPPING * (1.0 - chance_clear_of(belief.scenery, params.hidden_above, x, y, sigma, sigma, track.radius))
 
 
 @inline_kernel
@@ -152,7 +161,7 @@ def _spread(detection: Detection, everywhere: bool, belief: Belief) -> float:
     return detection.variance - noise if detection.variance > _JITTER * noise else 0.0
 
 
-@lazy_kernel
+@kernel
 def _update_merged(params: Params, detection: Detection, blob: int, everywhere: bool, belief: Belief) -> bool:
     """If several tracks share a detection, update each with its own place in it. Returns whether they do.
 
@@ -185,9 +194,7 @@ def _update_merged(params: Params, detection: Detection, blob: int, everywhere: 
 @inline_kernel
 def _end_if_lost(params: Params, reach: float, track: Track) -> None:
     """A track that was attended in vain ends if it is too vague for any one look to find or to rule out."""
-    if (
-        not track.measured
-        and track.visibility > 0.5
-        and position_variance(track) > _LOST * max(params.cutoff, reach) ** 2
-    ):
+    first_try = track.detections == 1 and track.misses == 0  # it is vague only for want of a velocity
+    in_vain = not track.measured and track.visibility > 0.5
+    if in_vain and not first_try and position_variance(track) > max(params.cutoff, reach) ** 2:
         track.alive = False

@@ -15,7 +15,9 @@ _LEAST_HIDING_DISTANCE = 0.1  # radii
 def forecast_track_visibility(params: Params, belief: Belief) -> None:
     """For two and six frames from now."""
     for track in belief.tracks:
-        if track.alive:
+        if track.alive and _stays_clear(belief, track, 6.0):
+            track.visibility_in_2 = track.visibility_in_6 = 1.0
+        elif track.alive:
             track.visibility_in_2 = _visibility_ahead(params, belief, track, 2.0)
             track.visibility_in_6 = _visibility_ahead(params, belief, track, 6.0)
 
@@ -37,6 +39,20 @@ def discount_tracks_in_front(params: Params, belief: Belief) -> None:
     for slot in range(len(belief.tracks)):
         if belief.tracks[slot].alive:
             belief.tracks[slot].visibility *= _chance_clear_of_tracks(params, belief, slot, largest_radius)
+
+
+@inline_kernel
+def _stays_clear(belief: Belief, track: Track, frames: float) -> bool:
+    """Whether all scenery is over 2σ from wherever the track gets in so many frames. It spares most forecasts."""
+    x, y, clear = track.x, track.y, True
+    variance_x = max(x.cov.pp + frames * (2.0 * x.cov.pv + frames * x.cov.vv), x.cov.pp)
+    variance_y = max(y.cov.pp + frames * (2.0 * y.cov.pv + frames * y.cov.vv), y.cov.pp)
+    reach_x = frames * abs(x.velocity) + 2.0 * math.sqrt(variance_x) + track.radius
+    reach_y = frames * abs(y.velocity) + 2.0 * math.sqrt(variance_y) + track.radius
+    for box in belief.scenery:
+        gap_x = max(box.left - x.position, x.position - box.right) - reach_x
+        clear &= max(gap_x, max(box.top - y.position, y.position - box.bottom) - reach_y) > 0.0
+    return clear
 
 
 @inline_kernel

@@ -18,9 +18,10 @@ FIGURES = ["tracking", *(f"tracking-{view.__name__}-{perception}" for view in VI
 
 def row(analytic: Run, pixels: Run) -> list[str]:
     lost = (pixels.scores["missed"] > 0) & pixels.scores["scored"]
+    switches = pixels.scores["switches"].sum(axis=1, where=pixels.scores["scored"])
     gains = [np.nanmedian(run.gain[run.scores["scored"]]) for run in (analytic, pixels)]
     return [
-        *(summary(analytic.episode_mse), summary(pixels.episode_mse), f"{np.median(pixels.episode_mse):.2f}"),
+        *(summary(analytic.episode_mse), summary(pixels.episode_mse), f"{switches.mean():.2f}"),
         *(f"{lost.any(axis=1).sum()}, {lost[:, -1].sum()} of {len(lost)}", "{:.2f}, {:.2f}".format(*gains)),
     ]
 
@@ -32,7 +33,7 @@ def experiment(arguments: Namespace) -> list[Figure]:
     }
     print_table(
         "MSE in px², with 95% intervals. From pixels it is GOSPA, in which a lost target costs 1,250 a frame.",
-        ("Scenario", "Analytic", "Pixels", "Pixels, median", "A target is lost: ever, at the end", "Median gains"),
+        ("Scenario", "Analytic", "Pixels", "Switches", "A target is lost: ever, at the end", "Median gains"),
         ([f"{n} {name}", *row(runs["analytic"][name], runs["pixels"][name])] for n, name in enumerate(SCENARIOS, 1)),
     )
     figures = [figure_of([[(f"{view.__name__}, {how}", view, runs[how][SHOWN]) for view in VIEWS] for how in runs])]

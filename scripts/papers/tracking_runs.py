@@ -11,16 +11,7 @@ from attention_env.evaluation.agents import Scenes
 from attention_env.numerics.records import Array
 from attention_env.scenario import Split
 
-THESIS_NOISE = 0.38  # px² per axis (thesis 3.2.3.2)
-PERCEPTIONS: dict[str, dict[str, Any]] = {
-    "analytic": {},
-    "pixels": {
-        "perception": "pixels",
-        "camera": {"shake": THESIS_NOISE**0.5},  # painted discs give nearly exact centroids, unlike the thesis's
-        "sensor": {"noise": 1e-4, "attended_reach": 120},  # a projectile flies 108 px before its first look
-        "filter": {"drop_beyond_sigma": 10_000},  # a filter that is told a noise of 500 is always vague
-    },
-}
+PERCEPTIONS = ("analytic", "pixels")
 
 
 class Run(NamedTuple):
@@ -76,7 +67,7 @@ def track(
     measure: str = "sum",
     **changes: Any,
 ) -> Run:
-    scenario = load_scenario(name, **PERCEPTIONS[perception], **changes)
+    scenario = load_scenario(name, perception=perception, **changes)
     batch = Batch(scenario, episodes, split, threads=1)
     scenes, chooser = Scenes(batch, range(episodes)), load_policy(policy, scenario, measure=measure)
     batch.watched, frames = True, []
@@ -103,23 +94,24 @@ def _give_noise_by_lane(scenario: Scenario, tracks: Array) -> None:
         new = tracks["alive"] & (tracks["detections"] == 1)
         lane = np.abs(tracks["y"]["position"][new][:, None] - [kind.y.mean for kind in lanes]).argmin(axis=1)
         noises = np.array([(kind.filter_noise, kind.filter_noise_y or kind.filter_noise) for kind in lanes])
-        tracks["x"]["q"][new], tracks["y"]["q"][new] = noises[lane].T
+        tracks["process_noise_x"][new], tracks["process_noise_y"][new] = noises[lane].T
 
 
 def _by_target(batch: Batch) -> tuple[Array, ...]:
     """The last frame's part of a `Run`. Unlabelled tracks go to the targets that the score paired them with."""
-    moment, slots = batch.capture, batch.state.matches["slot"]
-    assert moment
+    capture, slots = batch.capture, batch.state.matches["slot"]
+    assert capture
     if batch.scenario.labelled:
         slots = np.broadcast_to(np.arange(slots.shape[1]), slots.shape)
-    before, after = (np.take_along_axis(tracks, slots.clip(0), 1) for tracks in (moment.predicted, moment.tracks))
+    before, after = (np.take_along_axis(tracks, slots.clip(0), 1) for tracks in (capture.predicted, capture.tracks))
     paired = slots >= 0
     followed = paired & before["alive"] & (before["identity"] == after["identity"])
 
-    def both_axes(tracks: Array, field: str, known: Array) -> Array:
-        return np.where(known[..., None], np.stack([tracks["x"][field], tracks["y"][field]], axis=-1), np.nan)
+    def estimates(tracks: Array, known: Array) -> tuple[Array, Array]:
+        axes = np.stack([tracks["x"], tracks["y"]], axis=-1)
+        return np.where(known[..., None], axes["position"], np.nan), np.where(
+            known[..., None], axes["cov"]["pp"], np.nan
+        )
 
-    filters = [
-        both_axes(t, field, known) for field in ("p", "pp") for t, known in ((before, followed), (after, paired))
-    ]
-    return moment.truth()["truth"], *filters, after["measured"] & paired
+    (prediction, predicted_variance), (estimate, variance) = estimates(before, followed), estimates(after, paired)
+    return capture.truth()["truth"], prediction, estimate, predicted_variance, variance, after["measured"] & paired

@@ -41,7 +41,7 @@ def test_tracks_from_pixels_get_their_own_targets_noise(name, shares):
 
 
 def test_every_view_draws_a_run_that_loses_a_target():
-    run = track("three-crossing", "pixels", 1, "validation")
+    run = track("three-crossing", "pixels", 1, "validation", scenery=[{"x": 145, "y": 250, "width": 70, "height": 70}])
     assert np.isnan(run.estimate).any()
     figure = figure_of([[("", view, run) for view in VIEWS]])
     figure.draw_without_rendering()

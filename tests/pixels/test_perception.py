@@ -10,6 +10,7 @@ from gymnasium.utils.env_checker import check_env, data_equivalence
 import attention_env
 from attention_env import InputError, Scenario, decode
 from attention_env.common import bundled
+from attention_env.evaluation import score_episodes
 from attention_env.vision.fixation import disarray
 from attention_env.world.painting import Painter
 
@@ -70,6 +71,39 @@ def test_only_what_the_sensor_reaches_is_measured(sensor, expected):
     env.reset(seed=0)
     assert sorted(measured(env, 110, 100)["x"]) == pytest.approx(expected, abs=2)
     assert not len(measured(env, 300, 300))
+
+
+@pytest.mark.parametrize("camera", [{}, HARSH])
+@pytest.mark.parametrize("apart", [15, 30, 48])
+def test_touching_colours_are_parted_and_the_one_behind_is_not_dragged(camera, apart):
+    pair = [still(200.3, 250, radius=25, colour="red"), still(200.3 + apart, 250, radius=25, colour="blue")]
+    env = make(
+        Scenario(targets=pair, sensor={"kind": "fovea", "falloff": 1e4, "reach": 100}),
+        camera=camera,
+        action="point",
+        truth=True,
+    )
+    env.reset(seed=0)
+    found = np.sort(measured(env, 210, 250), order="x")
+    assert found["x"] == pytest.approx([200.3, 200.3 + apart], abs=2)
+    assert found["radius"] == pytest.approx(25, abs=1.5)
+    assert found["appearance"]["hue"].tolist() == [0, 225]
+
+
+@pytest.mark.parametrize("shape", ["circle", "square", "triangle"])
+def test_a_target_that_scenery_cuts_is_placed_as_well_as_its_variance_says(shape):
+    wall = {"x": 290, "y": 250, "width": 70, "height": 100}
+    env = make(Scenario(targets=[still(250, 250, radius=20, shape=shape)], scenery=[wall]), action="point", truth=True)
+    env.reset(seed=0)
+    (found,) = measured(env, 250, 250)
+    assert np.hypot(found["x"] - 250, found["y"] - 250) < 2.5 * found["variance"] ** 0.5
+    assert shape != "circle" or found["variance"] < 1
+
+
+@pytest.mark.parametrize("name", ["two-crossing", "projectiles-crossing", "three-crossing", "two-projectiles"])
+def test_the_thesis_scenarios_keep_their_targets(name):
+    sums = score_episodes(attention_env.load_scenario(name, perception="pixels"), "max-uncertainty", 8)
+    assert sums.mse < 15
 
 
 def test_a_fovea_is_as_noisy_as_the_filter_is_told():
