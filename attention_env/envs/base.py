@@ -24,7 +24,7 @@ from attention_env.scenario import Scenario, ScenarioLike, Spec
 if TYPE_CHECKING:
     from attention_env.envs.rendering import Renderer
 
-INFO_KEYS = (FrameScore.dtype.names or ())[2:]
+INFO_KEYS = (FrameScore.dtype.names or ())[:-2]
 RENDER_METADATA: dict[str, Any] = {"render_modes": ["human", "rgb_array"], "render_fps": 15}
 _USUAL_IMAGE, _IMAGE_SIDES = 84, range(36, 1025)  # pixels; Stable-Baselines3's CNN takes none smaller
 

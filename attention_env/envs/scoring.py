@@ -20,10 +20,8 @@ _DISC = Disc.dtype
 
 
 class FrameScore(Record):
-    """All but the first two fields are the step's `info`. Errors are in px²."""
+    """All but the last two fields are the step's `info`. Errors are in px²."""
 
-    reward: float
-    truncated: bool
     scored: bool  # whether the warm-up is over
     mse: float
     weighted_mse: float
@@ -37,6 +35,8 @@ class FrameScore(Record):
     false_tracks: int
     switches: int
     looks: int
+    reward: float
+    truncated: bool
 
 
 class ScoringParams(Record):

@@ -6,7 +6,7 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from attention_env.envs.base import INFO_KEYS, RENDER_METADATA, BaseEnv
+from attention_env.envs.base import RENDER_METADATA, BaseEnv
 from attention_env.envs.batch import Batch
 from attention_env.numerics.records import Array
 from attention_env.observer import actions
@@ -72,7 +72,7 @@ class AttentionEnv(BaseEnv, gym.Env[Any, Any]):
             observation["image"] = self._image(0)
         note_spec(observation, self.task_spec)
         # Nothing is scored yet, but recorders such as Minari need a step's keys.
-        info = dict(zip(INFO_KEYS, scores.item()[2:], strict=True), errors=errors[0])
+        info = _unpack(scores.item(), errors[0])[0]
         return observation, info | {key: rows[0] for key, rows in self._truth_info().items()}
 
     def step(self, action: Any) -> tuple[dict[str, Array], float, bool, bool, dict[str, Any]]:
@@ -85,9 +85,7 @@ class AttentionEnv(BaseEnv, gym.Env[Any, Any]):
             actions.store_actions(batch.spec, action, (), batch.state.actions)
         out, scores, errors, own_errors, cells, gaze, mask, scenery, tracks = self._buffers
         batch.step(out, scores, errors)
-        reward, truncated, *values = scores.item()
-        info = dict(zip(INFO_KEYS, values))  # noqa: B905, as the keyword alone costs 4% of a step
-        info["errors"] = own_errors.copy()
+        info, reward, truncated = _unpack(scores.item(), own_errors.copy())
         self._running = not truncated
         if batch.watched:
             info |= {key: rows[0] for key, rows in self._truth_info().items()}
@@ -113,3 +111,25 @@ class AttentionEnv(BaseEnv, gym.Env[Any, Any]):
 
     def close(self) -> None:
         self._close_window()
+
+
+def _unpack(score: tuple[Any, ...], errors: Array) -> tuple[dict[str, Any], float, bool]:
+    """A `FrameScore` as the info, reward and truncation. Zipping its names with it would add a tenth to a step."""
+    scored, mse, weighted, error, live, weight, hidden, hidden_error, nees, missed, false, switches, looks = score[:-2]
+    info = {
+        "scored": scored,
+        "mse": mse,
+        "weighted_mse": weighted,
+        "squared_error": error,
+        "live": live,
+        "weight": weight,
+        "hidden": hidden,
+        "hidden_error": hidden_error,
+        "nees": nees,
+        "missed": missed,
+        "false_tracks": false,
+        "switches": switches,
+        "looks": looks,
+        "errors": errors,
+    }
+    return info, score[-2], score[-1]

@@ -118,7 +118,7 @@ class _ScoreRecorder(gym.Wrapper[Any, Any, Any, Any]):
 
     def step(self, action: Any) -> Any:
         _, reward, _, truncated, info = outcome = self.env.step(action)
-        self.scores.append((reward, truncated, *(info[key] for key in INFO_KEYS)))
+        self.scores.append((*(info[key] for key in INFO_KEYS), reward, truncated))
         return outcome
 
 

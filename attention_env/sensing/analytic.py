@@ -4,13 +4,13 @@ import math
 
 from attention_env.glimpse import NO_SLOT, Detection, Gaze, Glimpse, covers, keep_nearest, measurement_variance
 from attention_env.numerics.geometry import squared
-from attention_env.numerics.jit import inline_kernel, kernel, lazy_kernel
+from attention_env.numerics.jit import inline_kernel, lazy_kernel
 from attention_env.numerics.records import Rows
 from attention_env.numerics.rng import Bits, Stream, fold_in, normal, random_bits, uniform
 from attention_env.scenario.params import SensorParams
 from attention_env.scenario.truth import MOST_TARGETS
 from attention_env.world.spawning import sample
-from attention_env.world.state import Clock, Target, World, WorldConfig
+from attention_env.world.state import Clock, Target, TargetPrior, World, WorldConfig, WorldParams
 
 _FOVEAL_JITTER = 0.4  # σ of the logarithm of a foveal measurement's σ
 
@@ -25,16 +25,22 @@ def look(config: WorldConfig, world: World, gaze: Gaze, glimpse: Glimpse) -> Non
     if sensor.labelled and not sensor.fovea and gaze.attended != NO_SLOT:
         target = world.targets[gaze.attended]
         bits = _noise_bits(world.clock, gaze, Stream.MEASUREMENT, gaze.attended)
-        if _can_see(gaze, sensor.attended_reach, target) and uniform(bits) >= sensor.miss_chance:
+        x, y = target.x.position, target.y.position
+        in_reach = squared(x - gaze.x, y - gaze.y) <= sensor.attended_reach**2 and covers(sensor, x, y)
+        if in_reach and target.visible and uniform(bits) >= sensor.miss_chance:
             _describe(target, gaze.attended, glimpse.detections[0])
             _add_noise(glimpse.detections[0], sensor.noise, bits)
             glimpse.counts.detections = 1
             return
-    _look_around(config, world, gaze, glimpse)
+    _detect_in_reach(world, gaze, glimpse)
+    if sensor.clutter > 0.0:
+        _add_clutter(config.params[0], config.targets, world.clock, gaze, glimpse)
+    if not sensor.fovea:
+        keep_nearest(gaze, glimpse)
 
 
 @lazy_kernel
-def _look_around(config: WorldConfig, world: World, gaze: Gaze, glimpse: Glimpse) -> None:
+def _detect_in_reach(world: World, gaze: Gaze, glimpse: Glimpse) -> None:
     sensor, clock = gaze.sensor, world.clock
     _find_visible(world, gaze, False, glimpse)
     detections, kept = glimpse.detections, 0
@@ -46,13 +52,10 @@ def _look_around(config: WorldConfig, world: World, gaze: Gaze, glimpse: Glimpse
             _add_noise(detection, _sample_variance(sensor, eccentricity, bits), bits)
             if not sensor.labelled:
                 detection.label = NO_SLOT
-            detections[kept] = detection
+            if kept < index:
+                detections[kept] = detection
             kept += 1
     glimpse.counts.detections = kept
-    if sensor.clutter > 0.0:
-        _add_clutter(config, _noise_bits(clock, gaze, Stream.CLUTTER, 0), gaze, glimpse)
-    if not sensor.fovea:
-        keep_nearest(gaze, glimpse)
 
 
 @lazy_kernel
@@ -85,25 +88,22 @@ def report_births_and_deaths(sensor: SensorParams, world: World, glimpse: Glimps
     glimpse.counts.events = count
 
 
-@kernel
+@inline_kernel
 def _find_visible(world: World, gaze: Gaze, everywhere: bool, glimpse: Glimpse) -> None:
     """List the visible targets in reach, without noise. Unlabelled ones that overlap merge into one blob."""
     sensor, count = gaze.sensor, 0
+    singled_out = gaze.attended if sensor.labelled else NO_SLOT
+    reach = sensor.reach if sensor.labelled or gaze.attended == NO_SLOT else sensor.attended_reach
+    reach, attended_reach = (math.inf, math.inf) if everywhere else (reach, sensor.attended_reach)
     for index in range(len(world.targets)):
         target = world.targets[index]
-        attended = index == gaze.attended if sensor.labelled else gaze.attended != NO_SLOT
-        limit = sensor.attended_reach if attended else sensor.reach
-        if target.visible if everywhere else _can_see(gaze, limit, target):
+        x, y = target.x.position, target.y.position
+        in_reach = squared(x - gaze.x, y - gaze.y) <= (attended_reach if index == singled_out else reach) ** 2
+        if in_reach and target.visible and (everywhere or covers(sensor, x, y)):
             if sensor.labelled or not _merge(target, glimpse.detections, count):
                 _describe(target, index, glimpse.detections[count])
                 count += 1
     glimpse.counts.detections = count
-
-
-@inline_kernel
-def _can_see(gaze: Gaze, reach: float, target: Target) -> bool:
-    x, y = target.x.position, target.y.position
-    return target.visible and squared(x - gaze.x, y - gaze.y) <= reach**2 and covers(gaze.sensor, x, y)
 
 
 @inline_kernel
@@ -149,9 +149,9 @@ def _add_noise(detection: Detection, variance: float, bits: Bits) -> None:
 
 
 @lazy_kernel
-def _add_clutter(config: WorldConfig, bits: Bits, gaze: Gaze, glimpse: Glimpse) -> None:
+def _add_clutter(params: WorldParams, priors: Rows[TargetPrior], clock: Clock, gaze: Gaze, glimpse: Glimpse) -> None:
     """A Poisson number of false detections, evenly over the sensor's reach."""
-    params, sensor, priors = config.params[0], gaze.sensor, config.targets
+    sensor, bits = gaze.sensor, _noise_bits(clock, gaze, Stream.CLUTTER, 0)
     reach = min(sensor.reach, math.hypot(params.width, params.height))
     waited = 0.0
     for number in range(len(glimpse.detections) - glimpse.counts.detections):

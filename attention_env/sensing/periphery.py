@@ -24,15 +24,23 @@ def sense_overlap(params: WorldParams, world: World, footprints: Rows[Disc], noi
     for footprint in footprints:
         if footprint.x == math.inf:
             continue
-        # Finding the nearest takes no fold_in, and leaves one square root to take.
-        least, radius = math.inf, 1.0
-        for place in nearby(discs, footprint.x, footprint.radius + params.largest_radius, len(discs)):
-            disc = discs[place]
-            power = squared(disc.x - footprint.x, disc.y - footprint.y) - disc.radius**2
-            least, radius = min(power, least), disc.radius if power < least else radius
+        # The nearest is that of least power (distance² - radius²), which leaves one square root to take.
+        least, radius = math.inf, params.largest_radius
+        places = nearby(discs, footprint.x, footprint.radius + params.largest_radius, len(discs))
+        for place in places:
+            least = min(least, _power(discs[np.uintp(place)], footprint))
+        if params.radii_differ:  # in a loop of its own, so that the first one vectorises
+            for place in places:
+                if _power(discs[place], footprint) <= least:
+                    radius = discs[place].radius
         overlap = disc_overlap(math.sqrt(max(least + radius**2, 0.0)), footprint.radius, radius)
         bits = random_bits(world.clock.key, Stream.OVERLAP, world.clock.frame, footprint.owner)
         glimpse.overlap[footprint.owner] = clip(overlap + noise * normal(bits, 0), 0.0, 1.0)
+
+
+@inline_kernel
+def _power(disc: Disc, footprint: Disc) -> float:
+    return squared(disc.x - footprint.x, disc.y - footprint.y) - disc.radius**2
 
 
 @inline_kernel

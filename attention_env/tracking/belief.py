@@ -50,7 +50,6 @@ class Track(Record):
 
     visibility_in_2: float  # the chance that scenery leaves it in view so many frames from now
     visibility_in_6: float
-    measurement: Measurement  # that a user's filter has yet to be given
     process_noise_x: float  # the σ² that the filter is told
     process_noise_y: float
     innovation_x: float  # of the last detection
@@ -74,6 +73,8 @@ class Track(Record):
     detection_chance: float  # in the latest look, if it has a target
     blob: int  # the detection of that look that it is in, or -1
     appearance: Appearance
+
+    measurement: Measurement  # that a user's filter has yet to be given
 
 
 class Component(Record):

@@ -54,13 +54,13 @@ def predict(params: Params, dt: float, belief: Belief) -> None:
 @inline_kernel
 def predict_visibility(params: Params, belief: Belief) -> None:
     """Call once the footprints are laid out."""
-    if not belief.memory.has_scenery:
+    if belief.memory.has_scenery:
+        judge_scenery(params, belief)
+        if params.filter.mixture:
+            mixture.predict_visibility(params, belief)
+    else:
         for track in belief.tracks:
             track.visibility = 1.0
-    elif params.filter.mixture:
-        mixture.predict_visibility(params, belief)
-    else:
-        judge_scenery(params, belief)
     if params.occlusion and params.labelled:  # only slots that are targets tell who is in front
         discount_tracks_in_front(params, belief)
 

@@ -5,29 +5,44 @@ import math
 from attention_env.numerics.geometry import forecast_visibility, nearby, share_before, squared
 from attention_env.numerics.jit import inline_kernel, lazy_kernel
 from attention_env.scenario.params import Params
-from attention_env.tracking.belief import Belief, Track, position_variance
+from attention_env.tracking.belief import Belief, Estimate, Track, position_variance
 
 _RADII_PER_SHARE = 1.6  # how far a disc moves, in radii, for each share of it that an edge covers; to first order
 _LEAST_HIDING_DISTANCE = 0.1  # radii
 
 
 @lazy_kernel
-def forecast_track_visibility(params: Params, belief: Belief) -> None:
-    """For two and six frames from now."""
+def judge_scenery(params: Params, belief: Belief) -> None:
+    """From each track's mean and covariance: its visibility now, and in two and six frames."""
     for track in belief.tracks:
-        if track.alive and _stays_clear(belief, track, 6.0):
-            track.visibility_in_2 = track.visibility_in_6 = 1.0
-        elif track.alive:
+        if not track.alive:
+            continue
+        if _may_reach_scenery(belief, track):
+            track.visibility = _visibility_ahead(params, belief, track, 0.0)
             track.visibility_in_2 = _visibility_ahead(params, belief, track, 2.0)
             track.visibility_in_6 = _visibility_ahead(params, belief, track, 6.0)
+        else:
+            track.visibility = track.visibility_in_2 = track.visibility_in_6 = 1.0
 
 
-@lazy_kernel
-def judge_scenery(params: Params, belief: Belief) -> None:
-    """Set each track's visibility from its mean and covariance."""
-    for track in belief.tracks:
-        if track.alive:
-            track.visibility = _visibility_ahead(params, belief, track, 0.0)
+@inline_kernel
+def _may_reach_scenery(belief: Belief, track: Track) -> bool:
+    """Whether it can come within 2σ of any in six frames. Most tracks cannot, which spares them the forecasts."""
+    reach_x, reach_y = _reach(track.x) + track.radius, _reach(track.y) + track.radius
+    x, y, gap = track.x.position, track.y.position, math.inf
+    for box in belief.scenery:
+        gap = min(gap, max(max(box.left - x, x - box.right) - reach_x, max(box.top - y, y - box.bottom) - reach_y))
+    return gap < 0.0
+
+
+@inline_kernel
+def _reach(x: Estimate) -> float:
+    return 6.0 * abs(x.velocity) + 2.0 * math.sqrt(max(x.cov.pp, _variance_ahead(x, 6.0)))
+
+
+@inline_kernel
+def _variance_ahead(x: Estimate, frames: float) -> float:
+    return x.cov.pp + frames * (2.0 * x.cov.pv + frames * x.cov.vv)
 
 
 @lazy_kernel
@@ -42,25 +57,10 @@ def discount_tracks_in_front(params: Params, belief: Belief) -> None:
 
 
 @inline_kernel
-def _stays_clear(belief: Belief, track: Track, frames: float) -> bool:
-    """Whether all scenery is over 2σ from wherever the track gets in so many frames. It spares most forecasts."""
-    x, y, clear = track.x, track.y, True
-    variance_x = max(x.cov.pp + frames * (2.0 * x.cov.pv + frames * x.cov.vv), x.cov.pp)
-    variance_y = max(y.cov.pp + frames * (2.0 * y.cov.pv + frames * y.cov.vv), y.cov.pp)
-    reach_x = frames * abs(x.velocity) + 2.0 * math.sqrt(variance_x) + track.radius
-    reach_y = frames * abs(y.velocity) + 2.0 * math.sqrt(variance_y) + track.radius
-    for box in belief.scenery:
-        gap_x = max(box.left - x.position, x.position - box.right) - reach_x
-        clear &= max(gap_x, max(box.top - y.position, y.position - box.bottom) - reach_y) > 0.0
-    return clear
-
-
-@inline_kernel
 def _visibility_ahead(params: Params, belief: Belief, track: Track, frames: float) -> float:
     """The chance that scenery does not hide the track `frames` from now, if it keeps its velocity."""
     x, y = track.x.position + frames * track.x.velocity, track.y.position + frames * track.y.velocity
-    sigma_x = math.sqrt(track.x.cov.pp + frames * (2.0 * track.x.cov.pv + frames * track.x.cov.vv))
-    sigma_y = math.sqrt(track.y.cov.pp + frames * (2.0 * track.y.cov.pv + frames * track.y.cov.vv))
+    sigma_x, sigma_y = math.sqrt(_variance_ahead(track.x, frames)), math.sqrt(_variance_ahead(track.y, frames))
     return forecast_visibility(params, belief.scenery, x, y, sigma_x, sigma_y, track.radius)
 
 

@@ -37,6 +37,7 @@ def make_world_config(scenario: Scenario, split: Split) -> WorldConfig:
         **scene_fields(scene),
         frames=frames,
         largest_radius=max((table.radius.high for table in tables), default=0),
+        radii_differ=len({end for table in tables for end in table.radius[:2]}) > 1,
         has_scenery=scenario.most_scenery > 0,
         recorded=recording is not None,
     )

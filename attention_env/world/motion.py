@@ -75,7 +75,7 @@ def _circle(target: Target) -> None:
     _rotate(target, target.circling * now, now / before)
 
 
-@kernel
+@inline_kernel
 def _follow(params: WorldParams, leader: Target, target: Target) -> None:
     # The leader has already moved this frame, so the place is taken from where it just was.
     x = leader.x.position - leader.x.velocity + target.offset_x

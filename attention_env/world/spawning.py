@@ -4,7 +4,7 @@ import math
 from typing import Any
 
 from attention_env.numerics.geometry import Rectangle, chance_clear_of, clip
-from attention_env.numerics.jit import kernel, lazy_kernel
+from attention_env.numerics.jit import inline_kernel, kernel, lazy_kernel
 from attention_env.numerics.records import Array, Rows
 from attention_env.numerics.rng import Bits, Stream, fold_in, random_bits, uniform
 from attention_env.world.state import (
@@ -89,7 +89,7 @@ def schedule(prior: TargetPrior, clock: Clock, index: int, target: Target) -> No
     target.follows = prior.rank < count - _sample_integer(prior.contrarians, shared, 2)
 
 
-@kernel
+@inline_kernel
 def apply_events(config: WorldConfig, world: World, index: int) -> None:
     """This frame's birth, death or change in one slot."""
     clock, target, prior = world.clock, world.targets[index], config.targets[index]
@@ -99,26 +99,36 @@ def apply_events(config: WorldConfig, world: World, index: int) -> None:
         may_be_born = clock.frame > 0 and prior.born.low <= clock.frame < target.dies
         if clock.frame != target.born and not (may_be_born and uniform(bits) < target.birth_chance):
             return
-        start = random_bits(clock.key, Stream.START, clock.frame, index)
-        spawn(prior, config.relevance, start, target)
-        _sample_motion(prior, config.params[0], world.scenery, start, target)
-        if target.leader != NO_LEADER:
-            _join_group(prior, config.params[0], start, world.targets[target.leader], target)
-        target.identity = clock.frame * len(world.targets) + index
+        _give_birth(config, world, index)
     elif clock.frame == target.dies or uniform(bits) < target.death_chance:
         target.alive, target.unreported = False, True
         return
-    if prior.last_change > prior.first_change or target.colour_change_chance + target.shape_change_chance > 0.0:
-        _apply_changes(config, clock, index, bits, not newborn, target)
+    recolours = not newborn and uniform(fold_in(bits, 0)) < target.colour_change_chance
+    reshapes = not newborn and uniform(fold_in(bits, 2)) < target.shape_change_chance
+    if recolours or reshapes or prior.last_change > prior.first_change:
+        _apply_changes(config, clock, index, bits, recolours, reshapes, target)
+
+
+@kernel
+def _give_birth(config: WorldConfig, world: World, index: int) -> None:
+    clock, target, prior = world.clock, world.targets[index], config.targets[index]
+    bits = random_bits(clock.key, Stream.START, clock.frame, index)
+    spawn(prior, config.relevance, bits, target)
+    _sample_motion(prior, config.params[0], world.scenery, bits, target)
+    if target.leader != NO_LEADER:
+        _join_group(prior, config.params[0], bits, world.targets[target.leader], target)
+    target.identity = clock.frame * len(world.targets) + index
 
 
 @lazy_kernel
-def _apply_changes(config: WorldConfig, clock: Clock, index: int, bits: Bits, by_chance: bool, target: Target) -> None:
+def _apply_changes(
+    config: WorldConfig, clock: Clock, index: int, bits: Bits, recolours: bool, reshapes: bool, target: Target
+) -> None:
     prior, colour, shape = config.targets[index], target.colour, target.shape
     other_colours, other_shapes = prior.colours & ~(1 << colour), prior.shapes & ~(1 << shape)
-    if by_chance and other_colours and uniform(fold_in(bits, 0)) < target.colour_change_chance:
+    if recolours and other_colours:
         colour = _sample_choice(other_colours, fold_in(bits, 1))
-    if by_chance and other_shapes and uniform(fold_in(bits, 2)) < target.shape_change_chance:
+    if reshapes and other_shapes:
         shape = _sample_choice(other_shapes, fold_in(bits, 3))
     for number in range(prior.first_change, prior.last_change):
         change, script = config.changes[number], random_bits(clock.key, Stream.SCRIPT, number, index)

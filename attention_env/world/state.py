@@ -18,6 +18,7 @@ UNCHANGED = -1
 class WorldParams(SceneParams):
     frames: int
     largest_radius: float
+    radii_differ: bool
     has_scenery: bool
     recorded: bool
 
