@@ -20,6 +20,7 @@ from attention_env.observer.observation import Observation
 from attention_env.scenario.params import Params
 
 UNLIMITED = 1e9  # px: an infinite reach or speed decodes to more than this
+MISS_COST = 0.5  # of a missed or false target in GOSPA, in squared cutoffs
 _LOST_AFTER = 1.5  # misses in a row: two, with room for the rounding of a decoded count
 _LIKELY = 0.5
 _FLOAT32 = [np.dtype(np.float32)] * len(Observation._fields)
@@ -110,6 +111,12 @@ def worth_searching(params: Params, gaze: GazeRow, tracks: Rows[TrackRow], mask:
             if mask[slot] > 0 and tracks[slot].misses > _LOST_AFTER and tracks[slot].visibility > _LIKELY:
                 return True
     return False
+
+
+@inline_kernel
+def search_pays(params: Params, gaze: GazeRow, price: float) -> bool:
+    """Whether a target that was missed ever since the last search would have cost as much, in px² frames."""
+    return MISS_COST * params.cutoff**2 * gaze.since_search >= price
 
 
 @inline_kernel

@@ -120,11 +120,16 @@ def _from_file(path: Path, task: Task, overrides: dict[str, Any]) -> HandWritten
 
 
 def _settings_for(path: Path, file: PolicyFile, overrides: dict[str, Any], task: Task) -> tuple[Settings, str]:
-    """The settings, and the name of the `tuned` table among them, if any.
+    """The settings, and the scenario that they were tuned for, if any.
 
-    Bundled tuning goes by what a scenario holds. A user's own file goes by the scenario's name.
+    Bundled tuning goes by what a scenario holds, and may have a table for its filter. A user's own file goes by the
+    scenario's name.
     """
-    name = (task.original if path.parent == bundled.POLICIES else task.name) or ""
+    is_bundled = path.parent == bundled.POLICIES
+    name = (task.original if is_bundled else task.name) or ""
+    table = file.tuned.get(name)
+    if is_bundled:
+        table = file.tuned.get(f"{name} with {task.spec.filter.kind}", table)
     with naming(path):
-        settings = HAND_WRITTEN[file.rule][1](**file.settings | file.tuned.get(name, {}))
-    return settings.changed(**overrides), name if name in file.tuned else ""
+        settings = HAND_WRITTEN[file.rule][1](**file.settings | (table or {}))
+    return settings.changed(**overrides), "" if table is None else name

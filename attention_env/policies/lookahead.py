@@ -15,12 +15,24 @@ from attention_env.numerics.threads import spread
 from attention_env.observer.encoding import CELL_CODES, GAZE_CODES, SCENERY_CODES, TRACK_CODES, decode_rows, scale_of
 from attention_env.observer.layout import GazeRow
 from attention_env.observer.observation import Observation
-from attention_env.policies.decoding import Table, as_record, can_attend, new_table, run, worth_searching
-from attention_env.policies.prospects import MOST_CELLS, LookaheadSettings, Prospect, value_cells, value_track
+from attention_env.policies.decoding import (
+    UNLIMITED,
+    Table,
+    as_record,
+    new_table,
+    rest_or_search,
+    run,
+    search_pays,
+    total_weight,
+    worth_searching,
+)
+from attention_env.policies.prospects import MOST_CELLS, LookaheadSettings, Prospect, value_cells, value_tracks
 from attention_env.policies.protocol import HandWrittenPolicy
 from attention_env.policies.tasks import Task
 from attention_env.scenario.params import Params
 
+_FOVEA_GOALS, _SPOTLIGHT_GOALS = 16, 6  # a fovea needs more, as a middling goal may have good neighbours
+_SEARCH_AFTER = 3.5  # frames between searches that interrupt a rest, where actions name only slots
 _BEARINGS = 16  # moves that fall short of their goals in much the same direction are tried once
 _TWO_SIGMA = 1.4  # along one axis, in root-mean-square errors over both: about √2
 _TINY = 1e-12  # px², so that nothing is divided by 0
@@ -46,13 +58,14 @@ class LookaheadPolicy(HandWrittenPolicy):
     def _set_task(self, task: Task) -> None:
         super()._set_task(task)
         self._record = as_record(self.settings)
+        self._confined = any(sensor.area for sensor in task.spec.sensors)
 
     def _choose(self, batch: Observation, deterministic: bool) -> Array:
         spec, choices = self.spec, np.empty(len(batch.mask), np.int64)
 
         def work(scenes: Array) -> None:
             scratch = _scratch(get_ident(), spec.slots, batch.cells.shape[1], spec.scenery_slots, self.settings.width)
-            run(_plan_all, self._record, self.params, batch, scenes, choices, *scratch)
+            run(_plan_all, self._record, self.params, self._confined, batch, scenes, choices, *scratch)
 
         spread(work, np.arange(len(choices)), 4 * spec.slots)
         return choices
@@ -71,11 +84,12 @@ def _scratch(thread: int, slots: int, cells: int, pieces: int, width: int) -> Se
 def _plan_all(
     records: Any,
     task_params: Any,
+    confined: bool,
     batch: Observation,
     scenes: Array,
     choices: Array,
     tracks: Table,
-    gaze: Table,
+    gazes: Table,
     scenery: Table,
     cells: Table,
     per_cell: Array,
@@ -84,21 +98,23 @@ def _plan_all(
     spare: Beam,
     trial: Array,
 ) -> None:
-    settings, params, slots = records[0], task_params[0], len(tracks.rows)
+    settings, params, gaze, slots = records[0], task_params[0], gazes.rows[0], len(tracks.rows)
     scale = scale_of(params)
     for scene in scenes:
         decode_rows(TRACK_CODES, scale, batch.tracks[scene], tracks.values)
-        decode_rows(GAZE_CODES, scale, batch.gaze[scene : scene + 1], gaze.values)
+        decode_rows(GAZE_CODES, scale, batch.gaze[scene : scene + 1], gazes.values)
         decode_rows(SCENERY_CODES, scale, batch.scenery[scene], scenery.values)
-        mask, count = batch.mask[scene], 0
-        for slot in range(slots):
-            if mask[slot] > 0 and can_attend(params, tracks.rows[slot]):
-                value_track(settings, params, scenery.rows, tracks.rows[slot], slot, prospects[count])
-                count += 1
-        if worth_searching(params, gaze.rows[0], tracks.rows, mask):
+        mask = batch.mask[scene]
+        count = value_tracks(settings, params, confined, scenery.rows, tracks.rows, mask, prospects)
+        if worth_searching(params, gaze, tracks.rows, mask):
             decode_rows(CELL_CODES, scale, batch.cells[scene], cells.values)
             count += value_cells(settings, params, tracks.rows, mask, cells.rows, per_cell, prospects[count:])
-        choices[scene] = _beam_search(settings, params, gaze.rows[0], slots, prospects[:count], beam, spare, trial)
+        choices[scene], best_rate = _beam_search(settings, params, gaze, slots, prospects[:count], beam, spare, trial)
+        price = settings.rest_below * params.look_cost * total_weight(params, tracks.rows, mask)
+        if best_rate < price:
+            choices[scene] = rest_or_search(
+                params, mask, gaze.since_search > _SEARCH_AFTER and search_pays(params, gaze, price)
+            )
 
 
 @kernel
@@ -111,18 +127,22 @@ def _beam_search(
     beam: Beam,
     spare: Beam,
     trial: Array,
-) -> int:
-    """The first choice of the best route. The two beams and `trial` (prospects,) are scratch."""
-    speed, goals = params.sensor.gaze_speed, len(prospects)
-    if params.searches and params.sensor.fovea:  # it may do best between targets, so every cell's centre is a goal too
+) -> tuple[int, float]:
+    """The first choice of the best route, and the most that any first choice gains for each look that it takes.
+
+    The two beams and `trial` (prospects,) are scratch.
+    """
+    speed, goals, rate = gaze.speed_limit, len(prospects), 0.0
+    if params.searches and gaze.falloff > 0:  # it may do best between targets, so every cell's centre is a goal too
         goals += params.grid.columns * params.grid.rows
+    _shortlist(gaze, prospects, trial)
     _empty(beam)
     start = beam.routes[0]
     start.first, start.x, start.y, start.gain, start.promise = _NONE, gaze.x, gaze.y, 0.0, 0.0
     for index in range(len(prospects)):
         beam.left[0, index] = 1.0
 
-    for depth in range(settings.depth if speed < math.inf else 1):
+    for depth in range(settings.depth if speed < UNLIMITED else 1):
         _empty(spare)
         discount = math.exp(-settings.impatience * depth)
         for parent in range(len(beam.routes)):
@@ -132,21 +152,29 @@ def _beam_search(
             for goal in range(goals):
                 if goal < len(prospects):
                     prospect = prospects[goal]
+                    if not prospect.is_goal:
+                        continue
                     choice, x, y = prospect.choice, prospect.x + depth * prospect.vx, prospect.y + depth * prospect.vy
                 else:
                     choice = slots + goal - len(prospects)
                     x, y = cell_centre(params.grid, goal - len(prospects))
                 attended, distance = goal, math.sqrt(squared(x - route.x, y - route.y))
                 if distance > speed:
+                    if depth == 0 and goal < len(prospects):
+                        rate = max(rate, prospects[goal].worth / math.ceil(distance / speed))
                     bearing = 1 << int(_BEARINGS * (math.atan2(y - route.y, x - route.x) / math.tau + 0.5))
                     if tried & bearing and (depth > 0 or goal >= len(prospects)):
                         continue
                     tried, attended, share = tried | bearing, _NONE, speed / distance
                     x, y = route.x + share * (x - route.x), route.y + share * (y - route.y)
-                gain = _look_gain(settings, params, slots, prospects, depth, x, y, attended, beam.left[parent], trial)
+                gain = _look_gain(
+                    settings, params, gaze, slots, prospects, depth, x, y, attended, beam.left[parent], trial
+                )
+                if depth == 0:
+                    rate = max(rate, gain)
                 promise = gain = route.gain + discount * gain
-                if speed < math.inf:
-                    promise += discount * _remaining_gain(settings, params, prospects, x, y, trial)
+                if speed < UNLIMITED:
+                    promise += discount * _remaining_gain(settings, gaze, prospects, x, y, trial)
                 _offer(spare, choice if depth == 0 else route.first, x, y, gain, promise, trial[: len(prospects)])
         beam, spare = spare, beam
 
@@ -155,8 +183,20 @@ def _beam_search(
         if route.promise > best.promise:
             best = route
     if best.promise > -math.inf:
-        return int(best.first)
-    return slots if params.searches else 0
+        return int(best.first), rate
+    return slots if params.searches else 0, rate
+
+
+@inline_kernel
+def _shortlist(gaze: GazeRow, prospects: Rows[Prospect], rates: Array) -> None:
+    """Make goals of those that are worth most for the frames that it takes to reach them. `rates` is scratch."""
+    for index in range(len(prospects)):
+        prospect = prospects[index]
+        distance = math.sqrt(squared(prospect.x - gaze.x, prospect.y - gaze.y))
+        prospect.is_goal, rates[index] = False, prospect.worth / (1.0 + distance / gaze.speed_limit)
+    for _ in range(min(_FOVEA_GOALS if gaze.falloff > 0 else _SPOTLIGHT_GOALS, len(prospects))):
+        best = np.argmax(rates[: len(prospects)])
+        prospects[best].is_goal, rates[best] = True, -1.0
 
 
 @inline_kernel
@@ -182,6 +222,7 @@ def _offer(beam: Beam, first: int, x: float, y: float, gain: float, promise: flo
 def _look_gain(
     settings: LookaheadSettings,
     params: Params,
+    gaze: GazeRow,
     slots: int,
     prospects: Rows[Prospect],
     depth: int,
@@ -192,22 +233,23 @@ def _look_gain(
     after: Array,
 ) -> float:
     """What one look from (x, y) gains. `after` gets the share of each prospect's error that it leaves."""
-    sensor, gain = params.sensor, 0.0
-    nearest, least = _NONE, sensor.reach**2
+    gain, nearest, least = 0.0, _NONE, gaze.reach**2
     for index in range(len(prospects)):
-        prospect, after[index] = prospects[index], before[index]
-        apart = squared(prospect.x + depth * prospect.vx - x, prospect.y + depth * prospect.vy - y)
-        if not sensor.fovea:
+        prospect, left = prospects[index], before[index]
+        apart, removed = squared(prospect.x + depth * prospect.vx - x, prospect.y + depth * prospect.vy - y), 0.0
+        if gaze.falloff == 0:
             if apart < least:
                 nearest, least = index, apart
-        elif apart < sensor.reach**2:
+        elif apart < gaze.reach**2:
             removed = _foveal_share(
-                settings, params, prospect, before[index], apart, prospect.choice >= slots, index == attended
+                settings, params, gaze, prospect, left, apart, prospect.choice >= slots, index == attended
             )
-            gain, after[index] = gain + prospect.worth * before[index] * removed, before[index] * (1.0 - removed)
+        gain, after[index] = gain + prospect.worth * left * removed, left * (1.0 - removed)
     if nearest != _NONE:
         nearest = attended if attended != _NONE else nearest
-        gain, after[nearest] = prospects[nearest].worth * before[nearest], 0.0
+        prospect, left = prospects[nearest], before[nearest]
+        removed = 1.0 if prospect.choice >= slots else _measured_share(prospect, left, 2.0 * gaze.noise)
+        gain, after[nearest] = prospect.worth * left * removed, left * (1.0 - removed)
     return gain
 
 
@@ -215,6 +257,7 @@ def _look_gain(
 def _foveal_share(
     settings: LookaheadSettings,
     params: Params,
+    gaze: GazeRow,
     prospect: Prospect,
     left: float,
     apart: float,
@@ -222,24 +265,33 @@ def _foveal_share(
     attended: bool,
 ) -> float:
     """The share of a prospect's error that the fovea removes, from a squared distance of `apart`."""
-    sensor, error, variance = params.sensor, prospect.error * left + _TINY, prospect.variance * left
+    error = prospect.error * left + _TINY
     eccentricity = math.sqrt(apart + settings.blur * error)
-    noise = 2.0 * sensor.noise * math.exp(2.0 * min(eccentricity, sensor.reach) / sensor.falloff)
-    if untracked:
-        return 1.0 / (1.0 + float(noise / (2.0 * params.sensor.initiation_variance)) ** 2)
-    reach = sensor.attended_reach if attended else sensor.reach
+    noise = 2.0 * gaze.noise * math.exp(2.0 * min(eccentricity, gaze.reach) / gaze.falloff)
+    if untracked:  # a detection much vaguer than this starts no useful track
+        vaguest = 2.0 * max((params.cutoff / 6.0) ** 2, 4.0 * gaze.noise)  # 3σ either way, or twice its best σ
+        return 1.0 / (1.0 + float(noise / vaguest) ** 2)
+    reach = gaze.attended_reach if attended else gaze.reach
     reached = share_before(min((reach - math.sqrt(apart)) / (_TWO_SIGMA * math.sqrt(error)), 1.0))
-    kalman_gain = variance / (variance + noise)  # the filter's own, which may be far from right
-    return reached * max(1.0 - (1.0 - kalman_gain) ** 2 - kalman_gain**2 * noise / error, 0.0)
+    return reached * _measured_share(prospect, left, noise)
+
+
+@inline_kernel
+def _measured_share(prospect: Prospect, left: float, noise: float) -> float:
+    """The share of what is `left` of a prospect's error that a measurement removes. `noise` is px² over both axes."""
+    error, variance = prospect.error * left, prospect.variance * left
+    kalman_gain = variance / (variance + noise)  # the filter's own, which may be too low to remove what it could
+    return min(error / (error + noise), 1.0 - (1.0 - kalman_gain) ** 2)
 
 
 @inline_kernel
 def _remaining_gain(
-    settings: LookaheadSettings, params: Params, prospects: Rows[Prospect], x: float, y: float, left: Array
+    settings: LookaheadSettings, gaze: GazeRow, prospects: Rows[Prospect], x: float, y: float, left: Array
 ) -> float:
-    """What is still to be gained near the end of a route."""
-    pull, span = 0.0, (settings.pull_range * params.sensor.gaze_speed) ** 2
+    """What is still to be gained near the end of a route. A sum would draw the gaze to the middle of a crowd."""
+    most, total, span = 0.0, 0.0, (settings.pull_range * gaze.speed_limit) ** 2
     for index in range(len(prospects)):
         prospect = prospects[index]
-        pull += prospect.worth * left[index] * span / (span + squared(prospect.x - x, prospect.y - y))
-    return settings.pull * pull
+        pull = prospect.worth * left[index] * span / (span + squared(prospect.x - x, prospect.y - y))
+        most, total = max(most, pull), total + pull
+    return settings.pull * most + total / max(len(prospects), 1)

@@ -27,6 +27,7 @@ from attention_env.policies.decoding import (
     new_table,
     rest_or_search,
     run,
+    search_pays,
     total_weight,
     weight_of,
     worth_searching,
@@ -40,8 +41,9 @@ RULES = ("alternating", "max-uncertainty", "confidence-decay", "saliency", "sali
 _ALTERNATING, _MAX_UNCERTAINTY, _CONFIDENCE_DECAY, _SALIENCY, _SALIENCY_CONFIDENCE, _WHITTLE = range(len(RULES))
 _AREA: Any = 1  # the place of "area" among the measures
 # An error that grows as the cube of the wait is least if each wait goes as the weight to the power -1/4. So a rule's
-# priority is multiplied by the weight to a quarter of the power of the wait that it grows with.
-_WEIGHT_POWERS = (0.25, 0.75, 0.25, 0.25, 0.25, 1.0)
+# priority is multiplied by the weight to a quarter of the power of the wait that it grows with. Confidence levels
+# off, so it gets less, or a lost track would never outrank a weighty one.
+_WEIGHT_POWERS = (0.25, 0.75, 0.18, 0.25, 0.25, 1.0)
 
 _ONE_SCENE = np.arange(1)
 _SEARCH = -1  # in place of a choice, until a cell is chosen
@@ -199,8 +201,7 @@ def _choose_tracks(
 
         search_due = 0.0 < settings.search_every < gaze.since_search + _ROUNDING
         if price > 0.0:
-            search_due |= best == NO_SLOT
-            search_due &= 0.5 * params.cutoff**2 * gaze.since_search >= price  # what a target missed for so long costs
+            search_due = (search_due or best == NO_SLOT) and search_pays(params, gaze, price)
         if search_due and worth_searching(params, gaze, tracks.rows, mask):
             choices[scene], searching = _SEARCH, True
         elif price > 0.0 and not best_worthwhile:

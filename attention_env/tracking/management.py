@@ -11,7 +11,7 @@ from attention_env.tracking import filters
 from attention_env.tracking.association import hue_difference
 from attention_env.tracking.belief import Belief, Track, position_variance
 
-_SURPRISE_RATE = 0.25  # the weight of the newest value in the running mean
+SURPRISE_RATE = 0.25  # the weight of the newest value in the running mean
 _APPEARANCE_RATE = 0.4  # likewise
 
 _SUREST = 0.999  # so that evidence can always lower a chance of existence
@@ -45,7 +45,7 @@ def hit(params: Params, detection: Detection, slot: int, belief: Belief) -> None
     dx, dy = detection.x - track.x.position, detection.y - track.y.position
     distance = nees(dx, dy, track.x.cov.pp + detection.variance, track.y.cov.pp + detection.variance)
     track.innovation_x, track.innovation_y = dx, dy
-    track.surprise += _SURPRISE_RATE * (0.5 * distance - track.surprise)
+    track.surprise += SURPRISE_RATE * (0.5 * distance - track.surprise)
     filters.update(params, detection, slot, belief)
     _note_detection(detection, track)
 

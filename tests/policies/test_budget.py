@@ -9,7 +9,7 @@ from attention_env.common import bundled
 from attention_env.policies.priority import RULES
 
 ACTIONS = ("target", "region", "both", "point")
-DELIBERATE = RULES
+DELIBERATE = (*RULES, "lookahead")
 LEFT, RIGHT = {"area": [0, 0, 250, 500]}, {"area": [250, 0, 500, 500]}
 
 

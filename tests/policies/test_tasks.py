@@ -17,7 +17,7 @@ from attention_env.observer.observation import Observation
 from attention_env.observer.provenance import note_spec
 from attention_env.policies.features import describe
 
-DEFAULTS = load_policy("lookahead", Spec(slots=1)).settings
+DEFAULTS = load_policy("saliency-confidence", Spec(slots=1)).settings
 
 
 def noise_of(observation, spec=None):
@@ -41,13 +41,13 @@ def assert_act_alike(policy, fresh, env, observation, frames=12):
 
 @pytest.mark.parametrize("name", SCENARIOS)
 def test_a_copy_has_the_originals_tuning(name, tmp_path):
-    original = load_policy("lookahead", load_scenario(name))
+    original = load_policy("saliency-confidence", load_scenario(name))
     assert original.task.original == name
     assert original.tuned == (original.settings != DEFAULTS)
     shutil.copy(bundled.SCENARIOS / f"{name}.toml", tmp_path / "copied.toml")
     save_scenario(load_scenario(name, name="saved", group="", description=""), tmp_path / "saved.toml")
     for file in ("copied.toml", "saved.toml"):
-        policy = load_policy("lookahead", load_scenario(tmp_path / file))
+        policy = load_policy("saliency-confidence", load_scenario(tmp_path / file))
         assert (policy.settings, policy.tuned_for) == (original.settings, original.tuned_for)
 
 
@@ -60,13 +60,13 @@ def test_a_changed_copy_keeps_the_tuning_however_it_was_made(name, changes, tmp_
     changed = load_scenario(name, **changes)
     save_scenario(changed.changed(name="mine", group=""), tmp_path / "mine.toml")
     for scenario in (changed, load_scenario(tmp_path / "mine.toml")):
-        assert load_policy("lookahead", scenario).tuned_for == name
+        assert load_policy("saliency-confidence", scenario).tuned_for == name
 
 
 def test_a_name_earns_no_tuning():
-    namesake = load_policy("lookahead", scene({"count": 12, "speed": 5}, name="search", group="challenge"))
+    namesake = load_policy("saliency-confidence", scene({"count": 12, "speed": 5}, name="search", group="challenge"))
     assert (namesake.settings, namesake.tuned) == (DEFAULTS, False)
-    assert load_policy("lookahead", load_scenario("plaza", name="search")).tuned_for == "plaza"
+    assert load_policy("saliency-confidence", load_scenario("plaza", name="search")).tuned_for == "plaza"
 
 
 @pytest.mark.parametrize("source", ["whittle", "lookahead", "learned", noise_of])
