@@ -1,10 +1,12 @@
 """What a `Tracker` hands back. Lengths are in pixels, from the frame's top left corner."""
 
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
+
+Box: TypeAlias = tuple[int, int, int, int]  # left, top, right and bottom
 
 
 class Track(NamedTuple):
-    id: int  # from 1, and never used again
+    id: int  # from 1, and never used again; 0 in a `Look` at a track that has yet to be reported
     x: float
     y: float
     vx: float  # a frame, or a second if the tracker was given `fps`
@@ -15,6 +17,7 @@ class Track(NamedTuple):
     sigma_y: float
     confidence: float  # 1 when just detected, and falling towards 0
     measured: bool  # whether this frame's detections corrected it
+    class_id: int | None = None  # if its detections have one
 
     @property
     def box(self) -> tuple[float, float, float, float]:
@@ -26,7 +29,7 @@ class Look(NamedTuple):
     """Where to run the detector."""
 
     point: tuple[float, float]
-    box: tuple[int, int, int, int]  # left, top, right and bottom; inside the frame, and never empty
+    box: Box  # inside the frame, and never empty
     track: Track | None  # the one that is attended, as predicted; None in a search
 
     @property

@@ -8,7 +8,7 @@ import numpy as np
 from attention_env.common.errors import InputError
 from attention_env.glimpse import NO_SLOT, Glimpse, glimpse_of, new_glimpses
 from attention_env.numerics.geometry import Rectangle
-from attention_env.numerics.jit import entry_kernel
+from attention_env.numerics.jit import allocating_entry_kernel, entry_kernel
 from attention_env.numerics.records import Array
 from attention_env.observer import layout
 from attention_env.observer.actions import aim, store_actions
@@ -16,6 +16,8 @@ from attention_env.observer.observation import Observation, observe
 from attention_env.scenario import Spec
 from attention_env.scenario.params import make_params
 from attention_env.tracking.belief import Belief, belief_of, new_beliefs
+from attention_env.tracking.boxes import BoxTrack, carry_tracks, update_with_boxes
+from attention_env.tracking.dynamics import prepare_prediction
 from attention_env.tracking.update import (
     forecast,
     initiate_from_survey,
@@ -89,13 +91,37 @@ class Observer:
 
     def _store(self, positions: Array, radii: Any, variances: Any, relevances: Any) -> None:
         x, y = np.reshape(positions, (-1, 2)).T
-        if len(x) > self.glimpse.detections.shape[1]:
-            roomier = new_glimpses(1, self.spec.slots, self.spec.scene.cells, len(x))
-            self.glimpse = self.glimpse._replace(detections=roomier.detections)
+        self._make_room(len(x))
         detections = self.glimpse.detections[0, : len(x)]
         detections["x"], detections["y"], detections["radius"] = x, y, radii
         detections["variance"], detections["relevance"], detections["label"] = variances, relevances, NO_SLOT
         self.glimpse.counts["detections"] = len(x)
+
+    def _make_room(self, detections: int) -> None:
+        if detections > self.glimpse.detections.shape[1]:
+            roomier = new_glimpses(1, self.spec.slots, self.spec.scene.cells, detections)
+            self.glimpse = self.glimpse._replace(detections=roomier.detections)
+
+
+class BoxObserver(Observer):
+    """For a real detector, which looks in a window and finds boxes. `dynamics` is (2,) Dynamics, for x and for y."""
+
+    def __init__(self, spec: Spec, dynamics: Array) -> None:
+        super().__init__(spec)
+        self.dynamics, self.extras = dynamics, BoxTrack.zeros(spec.slots)
+
+    def predict(self, dt: float = 1.0) -> None:
+        _prepare_prediction(self.dynamics, float(dt), self.belief)
+        super().predict(dt)
+
+    def carry(self, homography: Array) -> None:
+        """Move the tracks as a (3, 3) motion of the camera moved the picture."""
+        _carry(homography, self.extras, self.belief)
+
+    def update_with_boxes(self, view: Array, boxes: Array) -> None:
+        """Take in (n,) Box that a look found in a (1,) View."""
+        self._make_room(len(boxes))
+        _update_with_boxes(self.params, view, boxes, self.dynamics, self.extras, self.glimpse, self.belief)
 
 
 @entry_kernel
@@ -132,3 +158,20 @@ def _aim(params: Any, actions: Array, dt: float, glimpses: Glimpse, beliefs: Bel
 @entry_kernel
 def _update(params: Any, glimpses: Glimpse, beliefs: Belief) -> None:
     update(params[0], glimpse_of(glimpses, 0), False, belief_of(beliefs, 0))
+
+
+@entry_kernel
+def _carry(homography: Array, extras: Any, beliefs: Belief) -> None:
+    carry_tracks(homography, extras, belief_of(beliefs, 0))
+
+
+@entry_kernel
+def _prepare_prediction(dynamics: Any, dt: float, beliefs: Belief) -> None:
+    prepare_prediction(dynamics, dt, belief_of(beliefs, 0))
+
+
+@allocating_entry_kernel
+def _update_with_boxes(
+    params: Any, views: Any, boxes: Any, dynamics: Any, extras: Any, glimpses: Glimpse, beliefs: Belief
+) -> None:
+    update_with_boxes(params[0], views[0], boxes, dynamics, extras, glimpse_of(glimpses, 0), belief_of(beliefs, 0))

@@ -1,22 +1,32 @@
 """Finding targets in real video by their motion."""
 
+from typing import Any, NamedTuple
+
 import numpy as np
 
 from attention_env.sensing.pixels import PeripheralView, as_detections
 from attention_env.vision.arrays import Array, Frame, resize
 from attention_env.vision.detector import MotionDetector
 
-_SALIENCE = 0.4  # of a moving object: about that of a simulated target, so that policies carry over
+SALIENCE = 0.4  # of a moving object: about that of a simulated target, so that policies carry over
 _FRAGMENT_SHARE = 0.35  # of the area of the box that it is a part of
 _FRAGMENT_GAP = 0.2  # of that box's shorter side
 
 
-class VideoDetector:
-    def __init__(self) -> None:
-        self._detect = MotionDetector()
+class Movement(NamedTuple):
+    """What moved in a frame."""
 
-    def peripheral_view(self, frame: Frame) -> tuple[PeripheralView, Array]:
-        """The next frame's moving objects, and their (n, 4) boxes as left, top, right and bottom."""
+    view: PeripheralView
+    boxes: Array  # (n, 4) left, top, right and bottom
+    camera: Array | None  # (3, 3) homography since the last frame, if the camera moved
+
+
+class VideoDetector:
+    def __init__(self, **settings: Any) -> None:
+        self._detect = MotionDetector(**settings)
+
+    def __call__(self, frame: Frame) -> Movement:
+        """For the next frame."""
         moving = self._detect(frame)
         # The map's pixels are square but for rounding, which in a very long frame adds up.
         pitch = max(frame.shape[:2]) / max(moving.saliency.shape)
@@ -26,8 +36,8 @@ class VideoDetector:
         boxes = np.hstack([corners, corners + sizes])
         whole = _merge_fragments(boxes)
         found = as_detections(moving.blobs[whole], (0.5, 0.5), 1.0)
-        seen = PeripheralView(mask, (pitch / 2, pitch / 2), pitch, found, np.full(len(found), _SALIENCE))
-        return seen, boxes[whole]
+        seen = PeripheralView(mask, (pitch / 2, pitch / 2), pitch, found, np.full(len(found), SALIENCE))
+        return Movement(seen, boxes[whole], moving.camera_motion)
 
 
 def _merge_fragments(boxes: Array) -> Array:

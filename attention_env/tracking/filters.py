@@ -7,10 +7,10 @@ the published estimate itself. A filter written in Python needs nothing here: se
 from typing import Any
 
 from attention_env.glimpse import Detection, Glimpse
-from attention_env.numerics.jit import inline_kernel
+from attention_env.numerics.jit import inline_kernel, kernel
 from attention_env.scenario.params import Params
 from attention_env.tracking import kalman, mixture
-from attention_env.tracking.belief import Belief
+from attention_env.tracking.belief import Belief, Estimate
 from attention_env.tracking.visibility import discount_tracks_in_front, judge_scenery
 
 
@@ -76,6 +76,22 @@ def update(params: Params, detection: Detection, slot: int, belief: Belief) -> N
     if params.filter.is_users:
         track.measurement.x, track.measurement.y = detection.x, detection.y
         track.measurement.variance = detection.variance
+
+
+@kernel
+def nudge(slot: int, axis: int, position: float, velocity: float, velocity_variance: float, belief: Belief) -> None:
+    """Add to a track's estimate along x (axis 0) or y, for what no filter models, such as a camera's motion."""
+    track = belief.tracks[slot]
+    _add(track.y if axis else track.x, position, velocity, velocity_variance)
+    for component in belief.components[slot]:
+        _add(component.y if axis else component.x, position, velocity, velocity_variance)
+
+
+@inline_kernel
+def _add(estimate: Estimate, position: float, velocity: float, velocity_variance: float) -> None:
+    estimate.position += position
+    estimate.velocity += velocity
+    estimate.cov.vv += velocity_variance
 
 
 @inline_kernel

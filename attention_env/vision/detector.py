@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from attention_env.vision.arrays import Frame, Map, Mask, Shape, resize
+from attention_env.vision.arrays import Array, Frame, Map, Mask, Shape, resize
 from attention_env.vision.blobs import Blobs, find_blobs, own_threshold, part_neighbours
 from attention_env.vision.models import Motion
 
@@ -20,6 +20,7 @@ class Detections:
     saliency: Map  # at the working resolution
     threshold: float
     frame_shape: Shape
+    camera_motion: Array | None = None  # (3, 3) homography from the last frame's pixels to this one's, if it moved
 
     def mask(self) -> Mask:
         """The moving pixels, at the frame's size."""
@@ -38,7 +39,10 @@ class MotionDetector:
         blobs = find_blobs(part_neighbours(saliency > threshold), saliency, min_area=_SPECK)
         if len(blobs):
             blobs = blobs[blobs.areas >= min(_OBJECT, _FRAGMENT_SHARE * float(np.median(blobs.areas)))]
-        return Detections(blobs.rescaled(saliency.shape, frame.shape), saliency, threshold, frame.shape[:2])
+        if (homography := self.model.ego_motion.homography) is not None:
+            scale = np.append(np.divide(frame.shape[1::-1], saliency.shape[::-1]), 1)
+            homography = scale[:, None] * homography / scale
+        return Detections(blobs.rescaled(saliency.shape, frame.shape), saliency, threshold, frame.shape[:2], homography)
 
     def reset(self) -> None:
         """Forget earlier frames."""

@@ -17,7 +17,7 @@ from time_vision import REFERENCE, farneback, print_beside_the_flow
 from timing import Job, counted, median
 
 import attention_env
-from attention_env.live.pipeline import track_frames
+from attention_env.live.pipeline import open_footage, track_footage
 from attention_env.media import open_frames, video_writer
 from attention_env.vision import resize, saliency_model
 from attention_env.vision.pipeline import run_saliency
@@ -72,10 +72,13 @@ def print_tracking(data: Path) -> None:
                 write(resize(frame, (1080, 1920)))
         hd = open_frames(folder / "hd.mp4")
         jobs = {
-            "track, no video": (pets.count, lambda: track_frames(pets, folder / "a.txt")),
+            "track, no video": (pets.count, lambda: track_footage(open_footage(pets.path), folder / "a.txt")),
             "1080p: reading": (HD_FRAMES, lambda: sum(1 for _ in hd)),
-            "1080p: track, no video": (HD_FRAMES, lambda: track_frames(hd, folder / "b.txt")),
-            "1080p: track": (HD_FRAMES, lambda: track_frames(hd, folder / "c.txt", video=folder / "c.mp4")),
+            "1080p: track, no video": (HD_FRAMES, lambda: track_footage(open_footage(hd.path), folder / "b.txt")),
+            "1080p: track": (
+                HD_FRAMES,
+                lambda: track_footage(open_footage(hd.path), folder / "c.txt", video=folder / "c.mp4"),
+            ),
             "1080p: saliency, scanpath": (HD_FRAMES, lambda: run_saliency(itti, hd, scanpath_file=folder / "d.csv")),
             "1080p: saliency, overlay": (HD_FRAMES, lambda: run_saliency(itti, hd, out=folder / "e.mp4", overlay=True)),
         }

@@ -1,3 +1,4 @@
+import sys
 from fractions import Fraction
 from pathlib import Path
 
@@ -113,8 +114,68 @@ def test_odd_and_blank_frames(tmp_path, shape, kind):
         (["--truth", "absent.txt"], "absent.txt"),
         (["--columns", "frame=1"], "--truth"),
         (["--reach", "-3"], "reach = -3"),
+        (["--budget", "half"], "such as 1/8"),
+        (["--budget", "1/0"], "such as 1/8"),
+        (["--window", "64*64"], "such as 640x480"),
+        (["--size", "640x480"], "not 640x480"),
+        (["--set", "slot=3"], "did you mean 'slots'"),
+        (["--set", "motion.memry=3"], "did you mean 'memory'"),
+        (["--detections", "absent.txt"], "absent.txt"),
     ],
 )
 def test_bad_arguments_leave_nothing_behind(folder, tmp_path, arguments, message):
     assert message in track(folder, *arguments)
     assert list(tmp_path.iterdir()) == [folder]
+
+
+def test_set_reaches_the_settings(folder):
+    assert not track(folder, "--no-video", "--set", "report.min_size=30", "--set", "filter.kind=mixture")
+    assert Path("balls-tracks.txt").read_text() == ""
+
+
+@pytest.fixture
+def sequence(folder):
+    """A MOTChallenge folder, whose detector finds the balls from the 21st frame."""
+    (root := folder.with_name("MOT-1")).mkdir()
+    folder.rename(root / "img1")
+    rows = np.array(
+        [(step + 1, ball + 1, *centres(step)[ball] - 6, 15, 15, 1, 1, 1) for step in range(20, 40) for ball in (0, 1)]
+    )
+    for name, table in (("gt", rows), ("det", np.column_stack([rows[:, 0], -np.ones(40), rows[:, 2:7]]))):
+        (root / name).mkdir()
+        np.savetxt(root / name / f"{name}.txt", table, "%g", ",")
+    (root / "seqinfo.ini").write_text(f"[Sequence]\nframeRate=5\nseqLength=40\nimWidth={WIDTH}\nimHeight={HEIGHT}\n")
+    return root
+
+
+def test_a_motchallenge_folder_with_and_without_its_frames(sequence, capsys):
+    pytest.importorskip("trackeval")
+    assert not track(sequence, "--budget", "1/2", "--truth", sequence)
+    scores = printed_scores(capsys)
+    assert float(scores["hota"]) > 0.75
+    assert float(scores["idf1"]) > 0.85
+    assert (open_frames("MOT-1-tracks.mp4").count, open_frames("MOT-1-tracks.mp4").fps) == (40, 5)
+
+    (sequence / "img1").rename("frames")
+    copy = Path("copy.txt")
+    copy.write_bytes((sequence / "det/det.txt").read_bytes())
+    for number, arguments in enumerate(
+        [
+            [sequence],
+            ["--detections", sequence / "det/det.txt"],
+            ["--detections", copy, "--size", f"{WIDTH}x{HEIGHT}", "--fps", 5],
+            ["frames", "--detections", copy, "--fps", 5, "--no-video"],
+        ]
+    ):
+        assert not track(*arguments, "--budget", "50%", "--out", f"{number}.txt")
+        assert Path(f"{number}.txt").read_text() == Path("MOT-1-tracks.txt").read_text()
+    assert "Give the video" in track(sequence, "--video", "out.mp4")
+    assert "also an input" in track(sequence, "--out", sequence / "det/det.txt", "--overwrite")
+    assert "also an input" in track(sequence, "--truth", sequence, "--out", sequence / "gt/gt.txt", "--overwrite")
+
+
+def test_without_trackeval_the_other_scores_stand(sequence, capsys, monkeypatch):
+    monkeypatch.setitem(sys.modules, "trackeval.metrics", None)
+    assert not track(sequence, "--truth", sequence, "--no-video")
+    printed = capsys.readouterr().out
+    assert ("pip install --no-deps trackeval" in printed, "mota" in printed) == (True, True)
