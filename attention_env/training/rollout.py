@@ -182,8 +182,8 @@ def _fill_privileged(
     for scene in range(len(rows)):
         mean_weight = _mean_relevance(targets[scene]) if weighted else 1.0
         for slot in range(slots + 1):
-            # An unlabelled track counts as false until its target is found below.
-            false_track = not labelled and slot < slots and tracks[scene, slot].alive
+            # A reported track with no label counts as false until its target is found below.
+            false_track = not labelled and slot < slots and tracks[scene, slot].alive and tracks[scene, slot].reported
             row = rows[scene, slot]
             row.error = row.error_in_3 = row.error_in_10 = costs[scene, slot] = (
                 penalty / mean_weight if false_track else 0.0
