@@ -1,31 +1,55 @@
-"""Time the Stable-Baselines3 adapter and training. It takes about six minutes.
+"""Time the Stable-Baselines3 adapter and training. It takes about seven minutes, and three more with --beside.
 
-python scripts/benchmarks/time_training.py [adapter] [learning]
+python scripts/benchmarks/time_training.py [adapter] [learning] [--beside OTHER_CHECKOUT]
 """
 
+import os
+import subprocess
+import sys
 import tempfile
 from functools import partial
+from pathlib import Path
 from typing import Literal
 
 import gymnasium as gym
 import numpy as np
 from cyclopts import run
-from stable_baselines3 import PPO
 from stable_baselines3.common.vec_env import DummyVecEnv
 from timing import counted, median, medians
 
 import attention_env
-from attention_env import score_episodes
-from attention_env.training import AttentionVecEnv, Recipe, train
+from attention_env.training import AttentionVecEnv
 
-ID, SCENARIO, MINUTES, SEEDS = "attention_env/Attention-v0", "occluders", 1, (0, 1, 2)
+HERE = Path(__file__).resolve().parents[2]
+ID, SCENARIO, SEEDS, EPISODES = "attention_env/Attention-v0", "occluders", (0, 1, 2), 512
+
+# Each method is a program that is given a seed, a number of seconds and a folder for its policy.
+TRAIN = """
+from attention_env.training import train
+steps = train("occluders", out=out, minutes=seconds / 60, seed=seed, start_from={}).steps
+"""
+PPO = f"""
+import runpy
+from attention_env.training import export
+learn = runpy.run_path({str(HERE / "scripts/examples/train_ppo.py")!r})["learn"]
+model = learn(seed, 500_000 if seconds > 1 else 1)
+export(model.policy.network, f"{{out}}/policy.onnx")
+steps = model.num_timesteps
+"""
 
 
-def main(*parts: Literal["adapter", "learning"]) -> None:
-    """Print the tables of docs/training.md; by default, both."""
-    score_episodes(SCENARIO, "learned", 1)  # compiles the kernels, if this is their first use
-    for part in parts or PARTS:
-        PARTS[part]()
+def main(*parts: Literal["adapter", "learning"], beside: Path | None = None) -> None:
+    """Print the tables of docs/training.md; by default, both.
+
+    Parameters
+    ----------
+    beside
+        The folder that holds another version's attention_env. Its train is given a minute.
+    """
+    if not parts or "adapter" in parts:
+        adapter()
+    if not parts or "learning" in parts:
+        learning(beside)
 
 
 def adapter():
@@ -47,38 +71,33 @@ def episode_of(env):
     return counted(lambda: [env.step(actions + frame % 8)[1] for frame in range(frames)], frames * env.num_envs)
 
 
-def learning():
-    """`train occluders --minutes 1` on three seeds. Then stock PPO with MlpPolicy gets a minute for the same mark."""
-    heading("Method", "Steps", "Below the best baseline on validation after", "Test MSE over the best baseline's")
-    marks = [ours(seed) for seed in SEEDS]
-    stock(marks[0])
+def learning(beside):
+    """Each run has a process of its own, whose time includes the imports. This version scores every policy."""
+    methods = {
+        "`train --minutes 0.5`": (HERE, TRAIN.format(None), 30),
+        "The same with `--start-from learned`": (HERE, TRAIN.format("'learned'"), 30),
+        "Stock PPO, as above": (HERE, PPO, 30),
+    }
+    if beside:
+        methods["The other version's `train --minutes 1`"] = beside.resolve(), TRAIN.format(None), 60
+    heading("Method", "Seed", "Seconds", "Steps", "Test MSE", "Over the best baseline's")
+    for checkout, code, _ in methods.values():
+        with tempfile.TemporaryDirectory() as out:
+            learn_in(checkout, code, 0, 1, out)  # compiles the kernels, if this is their first use
+    for seed in SEEDS:
+        for name, (checkout, code, seconds) in methods.items():
+            with tempfile.TemporaryDirectory() as out:
+                took = median(counted(partial(learn_in, checkout, code, seed, seconds, out)), 1, warm_up=False)
+                (row,) = attention_env.compare(SCENARIO, [out], episodes=EPISODES, traces=False)
+                ratio = f"{row.ratio:.2f} ({row.ratio_low:.2f} to {row.ratio_high:.2f})"
+                line(name, seed, f"{took:.0f}", Path(out, "steps").read_text(), f"{row.mse:.1f}", ratio)
 
 
-def ours(seed):
-    history = []
-    with tempfile.TemporaryDirectory() as folder:
-        last = train(SCENARIO, out=folder, minutes=MINUTES, seed=seed, report=history.append)
-        reached = next((each.seconds for each in history if each.mse < each.baseline_mse), None)
-        show(f"train, seed {seed}", last.steps, reached, folder)
-    return last.baseline_mse
-
-
-def stock(mark):
-    """Its time leaves out validation, which that of `train` includes."""
-    env = AttentionVecEnv(SCENARIO, 128, flatten=True)
-    model = PPO("MlpPolicy", env, n_steps=32, batch_size=1024, n_epochs=2, gamma=0.95, learning_rate=1e-3, seed=0)
-    seconds, reached = 0.0, None
-    while seconds < 60 * MINUTES and reached is None:
-        seconds += median(counted(partial(model.learn, 100_000, reset_num_timesteps=False)), 1, warm_up=False)
-        if score_episodes(SCENARIO, model, Recipe().validation_episodes).mse < mark:
-            reached = seconds
-    show("stock PPO, MlpPolicy", model.num_timesteps, reached, model)
-
-
-def show(name, steps, reached, policy):
-    (row,) = attention_env.compare(SCENARIO, [policy], episodes=512, traces=False)
-    when = "not reached" if reached is None else f"{reached:.0f} s"
-    line(name, f"{steps:,}", when, f"{row.ratio:.2f} ({row.ratio_low:.2f} to {row.ratio_high:.2f})")
+def learn_in(checkout, code, seed, seconds, out):
+    program = (
+        f"seed, seconds, out = {seed}, {seconds}, {out!r}\n{code}\nopen(out + '/steps', 'w').write(f'{{steps:,}}')"
+    )
+    subprocess.run([sys.executable, "-c", program], cwd=out, env=os.environ | {"PYTHONPATH": str(checkout)}, check=True)
 
 
 def heading(*names):
@@ -90,8 +109,6 @@ def heading(*names):
 def line(*cells):
     print("|", " | ".join(map(str, cells)), "|", flush=True)
 
-
-PARTS = {"adapter": adapter, "learning": learning}
 
 if __name__ == "__main__":
     run(main)
