@@ -139,7 +139,7 @@ def clutter_density(params: Params, glimpse: Glimpse, detection: Detection, beli
 @inline_kernel
 def newcomer_density(params: Params) -> float:
     """Targets with no track, per px²."""
-    return _NEWCOMERS / (params.width * params.height)
+    return float(_NEWCOMERS / (params.width * params.height))
 
 
 @inline_kernel

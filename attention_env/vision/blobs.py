@@ -97,8 +97,8 @@ def find_blobs(mask: Mask, weights: Map | None = None, min_area: float = 0, plan
 
 def part_classes(mask: Mask, classes: Array) -> Mask:
     """Clear the pixels that touch one of another class, so that each region is of one. `classes` is uint8."""
-    inside = mask.view(np.uint8) * np.uint8(255)
-    highest, lowest = cv2.dilate(classes & inside, None), cv2.erode(classes | ~inside, None)
+    inside, square = mask.view(np.uint8) * np.uint8(255), np.ones((3, 3), np.uint8)
+    highest, lowest = cv2.dilate(classes & inside, square), cv2.erode(classes | ~inside, square)
     return np.asarray(mask & (highest == lowest))
 
 

@@ -12,7 +12,7 @@ import attention_env
 from attention_env import Scenario, film, vision
 from attention_env.vision.arrays import Array
 
-SCENARIOS = ("three-straight", "three-crossing", "occluders", "manoeuvres", "search", "saccades", "flocks")
+SCENARIOS = ("three-straight", "three-crossing", "occluders", "manoeuvres", "search")
 POLICIES = ("random", "alternating", "max-uncertainty", "confidence-decay")
 HARSH = {"texture": 1, "illumination": 0.5, "noise": 10, "pan": 2}
 DISCS = 300

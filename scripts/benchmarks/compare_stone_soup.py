@@ -117,8 +117,8 @@ def tune(episodes: list[list[Frame]]) -> dict[str, Any]:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--episodes", type=int, default=12)
-    parser.add_argument("--tuning-episodes", type=int, default=4)
+    parser.add_argument("--episodes", type=int, default=8)
+    parser.add_argument("--tuning-episodes", type=int, default=3)
     parser.add_argument("--split", default="test")
     arguments = parser.parse_args()
     tuned = tune([record(10_000 + seed, "validation") for seed in range(arguments.tuning_episodes)])
