@@ -101,10 +101,6 @@ def test_the_estimates_in_the_info_are_those_that_are_scored():
 
 
 def test_a_track_that_is_too_vague_to_find_ends_once_it_is_looked_for():
-    observer = watching(CENTRE, sensor=UNLABELLED, action="target", periphery={"enabled": False}, slots=1)
-    observer.predict(60)
-    observer.observe()
-    observer.tracks["reported"] = True  # or this frame would be a search
-    observer.aim(0)
-    observer.update(NOTHING, 10, 0.38)
-    assert not observer.tracks["alive"].any()
+    observer = watching(CENTRE, sensor=UNLABELLED)
+    assert len(look(observer, NOTHING, at=(-0.9, -0.9), dt=60)) == 1
+    assert len(look(observer, NOTHING, at=(0, 0))) == 0

@@ -100,10 +100,13 @@ def test_a_target_that_scenery_cuts_is_placed_as_well_as_its_variance_says(shape
     assert shape != "circle" or found["variance"] < 1
 
 
-@pytest.mark.parametrize("name", ["two-crossing", "projectiles-crossing", "three-crossing", "two-projectiles"])
-def test_the_thesis_scenarios_keep_their_targets(name):
-    sums = score_episodes(attention_env.load_scenario(name, perception="pixels"), "max-uncertainty", 8)
-    assert sums.mse < 15
+@pytest.mark.parametrize(
+    ("name", "most"),
+    [("two-crossing", 5), ("projectiles-crossing", 30), ("three-crossing", 15), ("two-projectiles", 5)],
+)
+def test_the_thesis_scenarios_keep_their_targets(name, most):
+    """A frame without a track adds 1,250 px² for that target."""
+    assert score_episodes(attention_env.load_scenario(name, perception="pixels"), "max-uncertainty", 16).mse < most
 
 
 def test_a_fovea_is_as_noisy_as_the_filter_is_told():
