@@ -26,6 +26,7 @@ class Gaze(Record):
     attended: int  # the same, once the gaze has arrived
     travelling: bool
     idle: bool  # it rests, or the action named an empty slot, so nothing is measured
+    since_search: float  # frames since it was sent to a cell that holds no track
     turn: int  # its place among the sensors
     sensor: SensorParams
 
@@ -95,7 +96,7 @@ def glimpse_of(batch: Glimpse, scene: int) -> Glimpse:
 def reset_gaze(params: Params, sensor: SensorParams, turn: int, gaze: Gaze) -> None:
     """Point a sensor at the centre of what it can cover."""
     area = sensor.area
-    gaze.sensor, gaze.turn = sensor, turn
+    gaze.sensor, gaze.turn, gaze.since_search = sensor, turn, 0.0
     gaze.x = gaze.goal_x = (max(area.left, 0.0) + min(area.right, params.width)) / 2
     gaze.y = gaze.goal_y = (max(area.top, 0.0) + min(area.bottom, params.height)) / 2
     gaze.pursued = gaze.attended = NO_SLOT

@@ -13,7 +13,7 @@ from attention_env.common.errors import InputError
 from attention_env.envs import step
 from attention_env.envs.capture import Capture, copy_records
 from attention_env.envs.scoring import REWARDS, FrameScore, Match, ScoringParams
-from attention_env.envs.step import State, Task
+from attention_env.envs.step import State, StepConfig
 from attention_env.glimpse import Gaze, new_glimpses
 from attention_env.numerics.jit import specialised
 from attention_env.numerics.records import Array
@@ -45,7 +45,7 @@ _run: Callable[..., None] | None = None
 @dataclass(frozen=True, eq=False)
 class _Loaded:
     scenario: Scenario
-    task: Task
+    config: StepConfig
     user_filter: UserFilter | None
 
 
@@ -106,10 +106,10 @@ class Batch:
     def set_scenario(self, source: ScenarioLike, scenes: Any = None) -> None:
         """From the next reset of `scenes`. The scenario takes on this batch's slots, action, reward and filter."""
         try:
-            chosen = self.all if scenes is None else self.all[scenes]
-        except IndexError:
+            chosen = self.all if scenes is None else self.all[list(scenes)]
+        except (IndexError, TypeError):
             raise InputError(f"scenes = {scenes!r:.60}: give numbers from 0 to {self.size - 1}.") from None
-        kept = {name: getattr(self.scenario, name) for name in ("action", "reward", "perception", "user_filter")}
+        kept = {name: getattr(self.scenario, name) for name in ("action", "reward", "perception")}
         scenario = load_scenario(source, slots=self.spec.slots, scenery_slots=self.spec.scenery_slots, **kept)
         for name in ("width", "height", "grid"):
             if getattr(scenario.spec.scene, name) != (needed := getattr(self.spec.scene, name)):
@@ -118,9 +118,9 @@ class Batch:
             raise InputError(f"This environment has room for {room} targets. Make it with more `slots`.")
         if len(scenario.spec.sensors) != (sensors := self.state.gazes.shape[1]):
             raise InputError(f"A running environment keeps its number of sensors, so that must stay {sensors}.")
-        own_filter = self.spec.filter.model_dump(include={"kind", "components"})
-        if scenario.filter.model_dump(include=set(own_filter)) != own_filter:
-            scenario = scenario.changed(filter=own_filter)
+        kind, own = self.spec.filter.model_dump(include={"kind", "components"}), self.scenario.user_filter
+        if scenario.filter.model_dump(include=set(kind)) != kind or scenario.user_filter is not own:
+            scenario = scenario.changed(filter=kind, user_filter=own)
         if (scenario.spec.look_cost is None) != (self.spec.look_cost is None):
             raise InputError("A running environment keeps its actions, so 'score.look_cost' must stay set, or unset.")
         self._next[chosen], self._changing = self._load(scenario), True
@@ -134,7 +134,7 @@ class Batch:
 
     def frames_of(self, scene: int) -> int:
         """The length of its episode. A short recording can make that less than the scenario asks."""
-        return int(self._current[scene].task.scoring["frames"][0])
+        return int(self._current[scene].config.scoring["frames"][0])
 
     def steps_taken(self) -> Array:
         """(scenes,) in each one's episode so far."""
@@ -181,14 +181,14 @@ class Batch:
             stages &= ~(earlier | stage)
         global _run
         if _run is None:
-            _run = specialised(step.run, stages, self._cohorts[0][0].task, self.state, *self.blank(), self.all)
+            _run = specialised(step.run, stages, self._cohorts[0][0].config, self.state, *self.blank(), self.all)
         for loaded, members in self._cohorts:
             if scenes is not None:
                 members = scenes if len(self._cohorts) == 1 else np.intersect1d(members, scenes)
             if self.size == 1:
-                _run(stages, loaded.task, self.state, out, scores, errors, members)
+                _run(stages, loaded.config, self.state, out, scores, errors, members)
             else:
-                work = partial(_run, stages, loaded.task, self.state, out, scores, errors)
+                work = partial(_run, stages, loaded.config, self.state, out, scores, errors)
                 spread(work, members, self.state.matches.shape[1] + _SCENE_COST, self.threads)
 
     def _run_in_python(self, stage: int, scenes: Array) -> None:
@@ -229,4 +229,4 @@ class Batch:
         params["filter"]["is_users"] = own is not None
         self.scenario, self.spec = scenario, spec  # the latest to be given
         self.frames, self.steps = frames, frames * len(spec.sensors)  # of its episodes
-        return _Loaded(scenario, Task(world, params, scoring, make_sensor_params(spec)), own)
+        return _Loaded(scenario, StepConfig(world, params, scoring, make_sensor_params(spec)), own)

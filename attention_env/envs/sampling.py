@@ -9,7 +9,7 @@ import numpy as np
 from attention_env.common.errors import InputError
 from attention_env.envs import step
 from attention_env.envs.batch import Batch
-from attention_env.envs.step import State, Task
+from attention_env.envs.step import State, StepConfig
 from attention_env.envs.vector import AttentionVectorEnv
 from attention_env.glimpse import NO_SLOT, Glimpse, glimpse_of
 from attention_env.numerics.geometry import disc_overlap
@@ -45,7 +45,8 @@ def sample_envs(
     frames: int = 200,
     reward: Reward | None = None,
     turn: int = 0,
-    **options: Any,
+    truth: bool = False,
+    threads: int | None = None,
 ) -> AttentionVectorEnv:
     """A vector environment, ready to step, that goes on from this observation in worlds that it makes plausible.
 
@@ -57,7 +58,7 @@ def sample_envs(
         seed: as for `reset`. Scenes with the same seed and observation get the same world and noise.
         reward: by default "weighted" if the Spec is, or else "mse".
         turn: where there are several sensors, the place of the one that the observation is for.
-        **options: of the vector environment, such as `truth` or `threads`.
+        truth, threads: as for any vector environment.
     """
     seen, scenes = decode(observation, spec), np.shape(observation["mask"])[:-1]
     for key, shape in layout.shapes(spec).items():
@@ -68,7 +69,7 @@ def sample_envs(
         raise InputError(f"turn = {turn!r}: give a number from 0 to {len(spec.sensors) - 1}.")
     radii = seen.tracks.radius[seen.mask]
     scenario = _empty_scenario(spec, radii, frames, reward or ("weighted" if spec.weighted else "mse"))
-    envs = _SampledEnvs(num_envs, scenario, **options)
+    envs = _SampledEnvs(num_envs, scenario, truth=truth, threads=threads)
     assert isinstance(envs.batch, _SampledBatch)
     envs.batch.seen = Seen._make(np.array(rows, ndmin=np.ndim(rows) + (not scenes)) for rows in seen)
     envs.batch.turn = turn
@@ -101,7 +102,7 @@ class _SampledBatch(Batch):
 
     def reset(self, out: Observation, scores: Array, errors: Array, scenes: Array | None = None) -> None:
         self.run(step.BEGIN, out, scores, errors, scenes)
-        _restore(self._cohorts[0][0].task, self.state, self.seen, self.turn, self.all if scenes is None else scenes)
+        _restore(self._cohorts[0][0].config, self.state, self.seen, self.turn, self.all if scenes is None else scenes)
         self.run(step.OBSERVE, out, scores, errors, scenes)
 
     def set_scenario(self, source: Any, scenes: Any = None) -> None:
@@ -113,8 +114,8 @@ class _SampledEnvs(AttentionVectorEnv):
 
 
 @entry_kernel
-def _restore(task: Task, state: State, seen: Seen, turn: int, scenes: Array) -> None:
-    params = task.params[0]
+def _restore(config: StepConfig, state: State, seen: Seen, turn: int, scenes: Array) -> None:
+    params = config.params[0]
     for scene in scenes:
         source = scene if len(seen.mask) > 1 else 0
         if turn > 0:
@@ -131,8 +132,8 @@ def _restore(task: Task, state: State, seen: Seen, turn: int, scenes: Array) -> 
         forecast(params, belief)
         for slot in range(len(belief.tracks)):
             if belief.tracks[slot].alive:
-                _draw_target(task.world, params, belief.tracks[slot], slot, world)
-        lay_out(task.world.params[0], world)
+                _draw_target(config.world, params, belief.tracks[slot], slot, world)
+        lay_out(config.world.params[0], world)
 
 
 @kernel
@@ -140,7 +141,7 @@ def _restore_surroundings(seen: Seen, source: int, glimpse: Glimpse, belief: Bel
     gaze, row, memory = belief.gaze, seen.gaze[source], belief.memory
     gaze.x, gaze.y, gaze.goal_x, gaze.goal_y = row.x, row.y, row.goal_x, row.goal_y
     gaze.travelling, gaze.pursued = row.travelling > 0, NO_SLOT
-    memory.since_search, memory.looks, memory.has_scenery = row.since_search, 0, False
+    gaze.since_search, memory.looks, memory.has_scenery = row.since_search, 0, False
     for cell in range(len(belief.since_searched)):
         glimpse.saliency[cell] = seen.cells[source, cell].saliency
         belief.since_searched[cell] = seen.cells[source, cell].since_looked

@@ -51,7 +51,7 @@ STEP = THIS_LOOK | HAND_OVER | _NEXT_FRAME
 RESET = BEGIN | SURVEY | INITIATE | _NEXT_FRAME
 
 
-class Task(NamedTuple):
+class StepConfig(NamedTuple):
     """A scenario, as kernels read it."""
 
     world: WorldConfig
@@ -72,8 +72,10 @@ class State(NamedTuple):
 
 
 @entry_kernel
-def run(stages: int, task: Task, state: State, out: Observation, scores: Any, errors: Array, scenes: Array) -> None:
-    config, params, scoring = task.world, task.params[0], task.scoring[0]
+def run(
+    stages: int, config: StepConfig, state: State, out: Observation, scores: Any, errors: Array, scenes: Array
+) -> None:
+    world_config, params, scoring = config.world, config.params[0], config.scoring[0]
     size, targets = state.matches.shape
     if len(scores) < size or len(out.mask) < size or len(errors) < size:
         raise ValueError("The outputs have too few scenes for this batch.")
@@ -89,7 +91,7 @@ def run(stages: int, task: Task, state: State, out: Observation, scores: Any, er
             if scoring.sees_all:
                 survey(world, belief.gaze, Stream.MEASUREMENT, glimpse)
             else:
-                look(config, world, belief.gaze, glimpse)
+                look(world_config, world, belief.gaze, glimpse)
         if stages & UPDATE:
             update(params, glimpse, scoring.sees_all, belief)
         if stages & SCORE:
@@ -100,16 +102,16 @@ def run(stages: int, task: Task, state: State, out: Observation, scores: Any, er
         if stages & HAND_OVER and params.sensors > 1:
             _hand_over(params, scene, state.belief.gaze, state.gazes[scene], belief.tracks)
         if stages & BEGIN:
-            reset_world(config, scoring.split, world)
+            reset_world(world_config, scoring.split, world)
             reset_belief(params, world.scenery, belief)
             if params.sensors > 1:
-                _reset_gazes(params, task.sensors, state.gazes[scene])
+                _reset_gazes(params, config.sensors, state.gazes[scene])
             glimpse.counts.detections = 0
             for match in state.matches[scene]:
                 match.target_identity = -1
         due = stages if belief.gaze.turn == 0 else stages & OBSERVE  # the world moves on after the last sensor
         if due & ADVANCE:
-            advance_world(config, world)
+            advance_world(world_config, world)
             predict(params, 1.0, belief)
             if params.labelled:
                 report_births_and_deaths(params.sensor, world, glimpse)
@@ -121,7 +123,7 @@ def run(stages: int, task: Task, state: State, out: Observation, scores: Any, er
         if due & FORECAST:
             forecast(params, belief)
         if due & SENSE_PERIPHERY and params.periphery.enabled:
-            sense_overlap(config.params[0], world, belief.footprints, params.periphery.overlap_noise, glimpse)
+            sense_overlap(world_config.params[0], world, belief.footprints, params.periphery.overlap_noise, glimpse)
             sense_saliency(params.grid, world, params.periphery.saliency_noise, glimpse)
         if due & UPDATE_FROM_PERIPHERY:
             update_from_periphery(params, 1.0, glimpse, belief)
@@ -149,6 +151,8 @@ def _hand_over(params: Params, scene: int, current: Any, gazes: Any, tracks: Row
     turn = (last + 1) % params.sensors
     gazes[last] = current[scene]
     current[scene] = gazes[turn]
+    if turn > 0:  # for the first, the prediction does this
+        current[scene].since_search += 1.0
     for track in tracks:
         track.measured = track.claimed = False
     for other in range(params.sensors):

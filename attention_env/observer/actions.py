@@ -33,7 +33,8 @@ def action_masks(spec: Spec, alive: Array) -> Array:
         raise InputError("Point actions have no mask: every point is a valid action.")
     masks = np.ones((*alive.shape[:-1], spec.discrete_actions), np.bool_)
     masks[..., : spec.target_actions] = alive[..., : spec.target_actions]
-    masks |= ~masks.any(axis=-1, keepdims=True)
+    looks = masks[..., : spec.target_actions + spec.region_actions]  # resting must never be the only way
+    looks |= ~looks.any(axis=-1, keepdims=True)
     return masks
 
 
@@ -118,7 +119,7 @@ def _choose_place(params: Params, point: Array, cell: int, belief: Belief) -> No
     else:
         gaze.goal_x, gaze.goal_y = cell_centre(params.grid, cell)
     if gaze.pursued == NO_SLOT and _is_untracked(params, belief.tracks, gaze.goal_x, gaze.goal_y):
-        belief.memory.since_search = 0.0
+        gaze.since_search = 0.0
 
 
 @inline_kernel

@@ -120,5 +120,5 @@ def _describe_gaze(params: Params, belief: Belief, row: GazeRow) -> None:
     row.x, row.y, row.goal_x, row.goal_y, row.travelling = gaze.x, gaze.y, gaze.goal_x, gaze.goal_y, gaze.travelling
     row.speed_limit, row.reach, row.attended_reach = sensor.gaze_speed, sensor.reach, sensor.attended_reach
     row.falloff, row.noise, row.labelled = sensor.falloff * sensor.fovea, sensor.noise, sensor.labelled
-    row.periphery, row.cutoff, row.since_search = params.periphery.enabled, params.cutoff, belief.memory.since_search
+    row.periphery, row.cutoff, row.since_search = params.periphery.enabled, params.cutoff, gaze.since_search
     row.width, row.height = params.width, params.height

@@ -33,14 +33,14 @@ def search_if_due(params: Params, glimpse: Glimpse, belief: Belief, slot: int) -
     gaze, vacant = belief.gaze, False
     for track in belief.tracks:
         vacant |= not (track.alive and track.reported)
-    due = vacant and belief.memory.since_search >= _SEARCH_EVERY and not gaze.travelling
+    due = vacant and gaze.since_search >= _SEARCH_EVERY and not gaze.travelling
     if gaze.travelling and gaze.pursued == NO_SLOT:
         cell = cell_at(params.grid, gaze.goal_x, gaze.goal_y)
     elif due or not belief.tracks[slot].alive:
         cell = _least_explained(params, glimpse, belief)
     else:
         return slot
-    belief.memory.since_search = 0.0
+    gaze.since_search = 0.0
     return params.target_actions + cell
 
 

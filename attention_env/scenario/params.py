@@ -98,7 +98,7 @@ def make_sensor_params(spec: Spec) -> Any:
 def _sensor_params(spec: Spec, sensor: Sensor) -> Any:
     return SensorParams.from_settings(
         sensor,
-        fovea=sensor.kind == "fovea",
+        fovea={"spotlight": False, "fovea": True}[sensor.kind],
         confined=sensor.area is not None,
         area=sensor.area or (-math.inf, -math.inf, math.inf, math.inf),
         # Three σ either way stay within the cut-off. A poor sensor may start a track at twice its best σ.

@@ -88,7 +88,6 @@ class Component(Record):
 
 class Memory(Record):
     tracks_started: int
-    since_search: float  # since the gaze was sent to a cell that holds no track
     looks: int  # spent in this frame
     has_scenery: bool
 

@@ -5,7 +5,7 @@ import math
 from attention_env.glimpse import NO_SLOT, Detection, Glimpse, covers, measurement_variance
 from attention_env.numerics.geometry import chance_clear_of, squared
 from attention_env.numerics.jit import inline_kernel, kernel, lazy_kernel
-from attention_env.scenario.params import Params
+from attention_env.scenario.params import Params, SensorParams
 from attention_env.tracking.association import (
     TINY,
     associate,
@@ -60,7 +60,7 @@ def _update(params: Params, glimpse: Glimpse, everywhere: bool, belief: Belief) 
         if detections[index].label == NO_SLOT:
             start_track(params, glimpse, detections[index], everywhere, belief)
     if belief.gaze.attended != NO_SLOT and not (everywhere or params.filter.drop_beyond_sigma):
-        _end_if_lost(params, belief.gaze.sensor.attended_reach, tracks[belief.gaze.attended])
+        _end_if_lost(params, belief.gaze.sensor, tracks[belief.gaze.attended])
 
 
 @inline_kernel
@@ -192,9 +192,9 @@ def _update_merged(params: Params, detection: Detection, blob: int, everywhere: 
 
 
 @inline_kernel
-def _end_if_lost(params: Params, reach: float, track: Track) -> None:
+def _end_if_lost(params: Params, sensor: SensorParams, track: Track) -> None:
     """A track that was attended in vain ends if it is too vague for any one look to find or to rule out."""
     first_try = track.detections == 1 and track.misses == 0  # it is vague only for want of a velocity
-    in_vain = not track.measured and track.visibility > 0.5
-    if in_vain and not first_try and position_variance(track) > max(params.cutoff, reach) ** 2:
+    in_vain = not track.measured and track.visibility > 0.5 and covers(sensor, track.x.position, track.y.position)
+    if in_vain and not first_try and position_variance(track) > max(params.cutoff, sensor.attended_reach) ** 2:
         track.alive = False

@@ -27,7 +27,7 @@ def reset_belief(params: Params, scenery: Rows[Rectangle], belief: Belief) -> No
     memory = belief.memory
     reset_gaze(params, params.sensor, 0, belief.gaze)
     memory.has_scenery = False
-    memory.tracks_started, memory.since_search = 0, 0.0
+    memory.tracks_started = 0
     for slot in range(len(belief.tracks)):
         belief.tracks[slot].alive, belief.footprints[slot].owner = False, slot
     for cell in range(len(belief.since_searched)):
@@ -46,7 +46,7 @@ def predict(params: Params, dt: float, belief: Belief) -> None:
         track.age += dt
         track.since_seen += dt
         track.since_looked += dt
-    belief.memory.since_search += dt
+    belief.gaze.since_search += dt
     belief.memory.looks = 0
     for cell in range(len(belief.since_searched)):
         belief.since_searched[cell] += np.float32(dt)

@@ -8,6 +8,7 @@ import copy
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.lib.recfunctions import structured_to_unstructured
 
 from attention_env.common.errors import InputError
 from attention_env.numerics.records import Array
@@ -25,6 +26,7 @@ class Tracks(NamedTuple):
     radius: Array  # (n,) px
     process_noise: Array  # (n, 2): the σ² that the filter is told, along x and y
     scenery: Array  # (n, pieces, 4): left, top, right, bottom in px; an unused piece has no area
+    area: Array  # (n, 4): the same of what the sensor can cover; infinite if it is not confined
 
 
 class UserFilter:
@@ -97,7 +99,8 @@ class UserFilter:
         tracks, (scenes, slots) = belief.tracks, where
         noise = np.column_stack([tracks["process_noise_x"][where], tracks["process_noise_y"][where]])
         scenery = belief.scenery.view(np.float64).reshape(len(tracks), -1, 4)[scenes]
-        about = Tracks(scenes * self._spec.slots + slots, tracks["radius"][where], noise, scenery)
+        area = structured_to_unstructured(belief.gaze["sensor"]["area"][scenes])
+        about = Tracks(scenes * self._spec.slots + slots, tracks["radius"][where], noise, scenery, area)
         return getattr(self._filter, method)(about, *evidence)
 
     def _checked(self, name: str, values: Any, shape: tuple[int, ...]) -> Array:

@@ -140,3 +140,13 @@ def test_truth_gives_the_raw_detections():
 def test_without_turns_the_mixture_finds_the_true_noise(name, share):
     plain, mixed = (run(name, scenes=128, filter=kind) for kind in ("kalman", "mixture"))
     assert mse(mixed) < share * mse(plain)
+
+
+@pytest.mark.parametrize(
+    ("own", "other"), [(NumpyKalman, "mixture"), ("mixture", NumpyKalman), ("kalman", NumpyKalman)]
+)
+def test_a_new_scenario_takes_on_the_environments_filter(own, other):
+    env = make(scene({}), filter=own)
+    before = env.scenario
+    env.set_scenario(scene({"speed": 9}).with_filter(other), scenes=(0,))
+    assert (env.scenario.filter.kind, env.scenario.user_filter) == (before.filter.kind, before.user_filter)

@@ -113,3 +113,23 @@ def test_a_list_of_sensors_is_changed_and_saved(tmp_path):
     assert [(each.noise, each.gaze_speed) for each in scenario.spec.sensors] == [(0.38, 9), (4, 9), (4, 9)]
     save_scenario(scenario, tmp_path / "two.toml")
     assert load_scenario(tmp_path / "two.toml") == scenario
+
+
+def test_with_no_track_left_a_masked_policy_may_still_search():
+    env = make(scene({"born": 50}, sensor={"labelled": False}, score={"look_cost": 1}))
+    env.reset(seed=0)
+    assert env.action_masks().all()
+
+
+def test_each_sensor_searches_its_own_area():
+    unlabelled = {"labelled": False}
+    newcomer = {"x": 400, "y": 300, "born": 5} | STILL
+    steps = run(scene(PAIR[0], PAIR[1], newcomer, frames=20, sensor=[LEFT | unlabelled, RIGHT | unlabelled]))
+    assert (steps["tracked"][-1].sum(axis=-1) == 3).mean() > 0.9
+
+
+def test_a_sensor_does_not_end_a_track_beyond_its_area():
+    sensor = LEFT | {"labelled": False}
+    env = make(scene(PAIR[1], sensor=sensor, action="both", filter={"process_noise": 1}))
+    env.reset(seed=0)
+    assert all(env.step(0)[0]["mask"][0] for _ in range(60))
