@@ -41,16 +41,18 @@ def calibrate(tracks: Rows[TrackRow], mask: Array) -> Calibration:
     centre /= max(count, 1)
     prior = _PRIOR_TRACKS * max(spread / max(count, 1) - centre**2, 0.0)
 
-    total = sum_x = sum_y = sum_xx = sum_xy = misfit = 0.0
+    evidence = level = misfit = total = sum_x = sum_y = sum_xx = sum_xy = 0.0
     for slot in range(len(mask)):
         if mask[slot] > 0:
-            x, (y, weight) = _log_noise(tracks[slot]) - centre, _log_surprise(tracks[slot])
+            x, (y, share) = _log_noise(tracks[slot]) - centre, _log_surprise(tracks[slot])
+            evidence, level, misfit = evidence + share, level + share * y, misfit + (share * y) ** 2
+            weight = share**2  # the first innovations say more of the prior than of the process noise
             total, sum_x, sum_y = total + weight, sum_x + weight * x, sum_y + weight * y
-            sum_xx, sum_xy, misfit = sum_xx + weight * x * x, sum_xy + weight * x * y, misfit + (weight * y) ** 2
+            sum_xx, sum_xy = sum_xx + weight * x * x, sum_xy + weight * x * y
     mean_x = sum_x / total if total > 0.0 else 0.0
     slope = (sum_xy - mean_x * sum_y - prior) / (sum_xx - mean_x * sum_x + prior + _RIDGE)
     slope = clip(_STEEPENING * (slope + _CHANCE_SLOPE), -1.0, 0.0)
-    level, misfit = _LEVEL_SHARE * sum_y / (total + 1.0), max(misfit / (total + 1.0) - _CHANCE_MISFIT, 0.0)
+    level, misfit = _LEVEL_SHARE * level / (evidence + 1.0), max(misfit / (evidence + 1.0) - _CHANCE_MISFIT, 0.0)
     return Calibration(level - slope * centre, slope, _LEAST_DOUBT + misfit / (misfit + 1.0))
 
 

@@ -47,6 +47,8 @@ _FALSE_AT_FIRST = 0.3  # the odds that a track with one detection is clutter
 _BLOCKED_AT_FIRST = 0.02  # the odds, before any miss, that something keeps a target from the sensor
 _TURNED_PATIENCE = 0.35  # as `patience`, for the error of a turn
 _PATIENCE_IF_MISLED = 10.0  # is added to it if the filter's noises say nothing; so high that tracks take turns
+_OVERDUE = 1.25  # cycles, after which that adds no more, or it would outweigh any price
+_LONGEST_RELIEF = 2.0  # cycles: a longer wait says more of a slow gaze or a blocked view than of the track
 _CLAIMED_SHARE = 0.1  # of its worth, that a track keeps while another sensor is heading for it
 
 # The saliency that tracks explain in a cell: it rises to a ceiling with the first, and more slowly with the others.
@@ -62,18 +64,18 @@ Positive = Annotated[float, Field(ge=1e-6, le=1e6)]
 
 class LookaheadSettings(Settings):
     # How far a track may have strayed.
-    calm: Positive = 0.7  # its squared error if it has not turned, as a share of the calibrated variance
-    calm_at_first: Positive = 2  # the same after one detection, when the variance is the prior's
-    steady: Amount = 1.5  # the odds that it keeps far closer to its course than that, if the filter is in doubt
+    calm: Positive = 0.6  # its squared error if it has not turned, as a share of the calibrated variance
+    calm_at_first: Positive = 1.8  # the same after one detection, when the variance is the prior's
+    steady: Amount = 3  # the odds that it keeps far closer to its course than that, if the filter is in doubt
     temper: Amount = 0.25  # the power of its own surprise by which its error grows, likewise
     turn_rate: Amount = 0.003  # turns a frame, likewise
-    turn_size: Positive = 2  # the change of velocity in a turn, as a multiple of the speed
+    turn_size: Positive = 2.5  # the change of velocity in a turn, as a multiple of the speed
     jolt: Amount = 0.003  # the velocity error left by the last correction, per px² of its innovation
-    coincidence: Positive = 0.008  # the likelihood of an overlap that has nothing to do with the track
+    coincidence: Positive = 0.006  # the likelihood of an overlap that has nothing to do with the track
     back_off: Positive = 20  # frames for a missed target to come back into view
 
     # What a look is worth.
-    patience: Amount = 0.7  # the power of a calm track's wait by which its worth grows
+    patience: Amount = 0.6  # the power of a calm track's wait by which its worth grows
     hiding: Amount = 0.3  # how much the error that would build up behind scenery counts
     revisit: Positive = 0.2  # the rate, per frame in view, at which a track will be seen anyway before it hides
     rest_below: Amount = 1.5  # prices: rest if no look would save as much
@@ -227,9 +229,11 @@ def _frames_saved(
     A calm error comes back in the time that it took to grow, as in Whittle's index. A turn's is gone for good.
     """
     waited = track.since_seen + _chance_blocked(params, track) * (track.since_looked - track.since_seen)
-    cycles = (waited + 0.5) / cycle
-    patience = settings.patience - _PATIENCE_IF_MISLED * calibration.slope
-    return cycle * ((1.0 - turned) * math.pow(cycles, patience) + turned * math.pow(cycles, _TURNED_PATIENCE))
+    cycles = min((waited + 0.5) / cycle, _LONGEST_RELIEF)
+    in_turn = math.pow(min(track.since_looked / cycle, _OVERDUE), -_PATIENCE_IF_MISLED * calibration.slope)
+    return cycle * (
+        (1.0 - turned) * in_turn * math.pow(cycles, settings.patience) + turned * math.pow(cycles, _TURNED_PATIENCE)
+    )
 
 
 @inline_kernel

@@ -34,6 +34,12 @@ def test_a_higher_price_buys_fewer_looks(name, action):
     assert free == 1 > dear > ruinous == 0
 
 
+@pytest.mark.parametrize("name", ["crowd", "handover"])
+def test_the_planner_shares_out_sensors_better_than_the_best_baseline(name):
+    planner, baseline = (mse(run(name, each, scenes=4, frames=80)) for each in ("lookahead", "confidence-decay"))
+    assert planner < 0.8 * baseline
+
+
 def test_random_never_rests():
     assert run("thrift", "random", scenes=2)["looks"].all()
 

@@ -82,6 +82,18 @@ def test_the_planner_beats_confidence_decay(name, bound):
     assert score_episodes(name, "lookahead", 64).mse < bound * score_episodes(name, "confidence-decay", 64).mse
 
 
+@pytest.mark.parametrize("name", ["unequal-noise", "anisotropic-noise"])
+def test_the_planner_sees_through_a_filter_that_is_told_the_wrong_noise(name):
+    assert score_episodes(name, "lookahead").mse < 1.05 * score_episodes(name, "alternating").mse
+
+
+def test_the_planner_trusts_a_filter_that_is_right_and_retries_a_chance_miss():
+    targets, sensor = {"count": 10, "process_noise": {"log": [0.001, 1]}}, {"noise": 100, "miss_chance": 0.3}
+    scenario = scene(targets, scene={"edge": "open"}, sensor=sensor, periphery={"enabled": False})
+    rule = load_policy("max-uncertainty", scenario, back_off=0)
+    assert score_episodes(scenario, "lookahead", 128).mse < 1.03 * score_episodes(scenario, rule, 128).mse
+
+
 def test_random_is_even_over_valid_actions():
     actions = run(scene({"count": 3}, slots=5, action="both", scene={"grid": [2, 1]}), "random", scenes=50)["action"]
     assert np.bincount(actions.ravel()) / actions.size == pytest.approx([0.2] * 3 + [0, 0, 0.2, 0.2], abs=0.015)

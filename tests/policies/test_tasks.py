@@ -4,6 +4,7 @@ import copy
 import gc
 import pickle
 import shutil
+import tomllib
 import weakref
 
 import gymnasium as gym
@@ -61,6 +62,13 @@ def test_a_changed_copy_keeps_the_tuning_however_it_was_made(name, changes, tmp_
     save_scenario(changed.changed(name="mine", group=""), tmp_path / "mine.toml")
     for scenario in (changed, load_scenario(tmp_path / "mine.toml")):
         assert load_policy("saliency-confidence", scenario).tuned_for == name
+
+
+def test_the_mixture_has_tuning_of_its_own():
+    tables = tomllib.loads((bundled.POLICIES / "max-uncertainty.toml").read_text())["tuned"]
+    for kind, table in (("kalman", "occluders"), ("mixture", "occluders with mixture")):
+        policy = load_policy("max-uncertainty", load_scenario("occluders", filter={"kind": kind}))
+        assert (policy.settings, policy.tuned_for) == (DEFAULTS.changed(**tables[table]), "occluders")
 
 
 def test_a_name_earns_no_tuning():
