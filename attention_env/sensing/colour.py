@@ -83,7 +83,8 @@ class ColourDetector:
         hue, saturation, mask = _vivid(picture, self.scenario.camera.noise)
         changed = cv2.cvtColor(cv2.absdiff(picture, last), cv2.COLOR_RGB2GRAY) > _NEW_COLOUR
         planes = (saturation, changed, *self._relevances(hue))
-        blobs = find_blobs(mask, min_area=self._least_area / self._stride**2, planes=planes)
+        parted = part_classes(mask, cv2.LUT(hue, _NEAREST_COLOUR))
+        blobs = find_blobs(parted, min_area=self._least_area / self._stride**2, planes=planes)
         first, pitch = (self._stride // 2 + 0.5) * self.painter.pixel, self._stride * self.painter.pixel
         salience = _COLOUR_SALIENCE / 255 * blobs.means[:, 0] + _CHANGE_SALIENCE * blobs.means[:, 1]
         return PeripheralView(mask, (first, first), pitch, self._detections(blobs, (first, first), pitch), salience)

@@ -102,7 +102,7 @@ def test_a_target_that_scenery_cuts_is_placed_as_well_as_its_variance_says(shape
 
 @pytest.mark.parametrize(
     ("name", "most"),
-    [("two-crossing", 5), ("projectiles-crossing", 30), ("three-crossing", 15), ("two-projectiles", 5)],
+    [("two-crossing", 5), ("projectiles-crossing", 5), ("three-crossing", 15), ("two-projectiles", 5)],
 )
 def test_the_thesis_scenarios_keep_their_targets(name, most):
     """A frame without a track adds 1,250 px² for that target."""
