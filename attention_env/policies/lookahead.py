@@ -195,7 +195,7 @@ def _shortlist(gaze: GazeRow, prospects: Rows[Prospect], rates: Array) -> None:
         distance = math.sqrt(squared(prospect.x - gaze.x, prospect.y - gaze.y))
         prospect.is_goal, rates[index] = False, prospect.worth / (1.0 + distance / gaze.speed_limit)
     for _ in range(min(_FOVEA_GOALS if gaze.falloff > 0 else _SPOTLIGHT_GOALS, len(prospects))):
-        best = np.argmax(rates[: len(prospects)])
+        best = int(np.argmax(rates[: len(prospects)]))
         prospects[best].is_goal, rates[best] = True, -1.0
 
 

@@ -56,6 +56,7 @@ _FIRST_TRACK_SLOPE, _FIRST_TRACK_SALIENCY, _OTHER_TRACK_SALIENCY = 1.2, 0.6, 0.5
 _CELL_BLUR = 0.1  # cells: a target near a border shows on both sides
 _CELL_BACK_OFF = 8.0  # frames until a searched cell's saliency is believed again
 _INCONSPICUOUS = 0.1  # the share of newcomers that the periphery does not show
+_NOISE_MARGIN = 1.5  # σ of the saliency's noise: among many cells, some are always that high
 _SOFTNESS = 0.4  # of the step from "empty" to "a newcomer", in the saliency's noise
 
 Amount = Annotated[float, Field(ge=0, le=1e6)]
@@ -82,7 +83,9 @@ class LookaheadSettings(Settings):
     vanishing: Amount = 0.007  # unlabelled targets that vanish, a frame
     ghost_worth: Amount = 1  # of clearing a false track, in the cost of a frame of it
     discovery_worth: Amount = 3  # of finding a target, in the cost of a frame of missing it
-    salient: Positive = 0.45  # the saliency, beyond what tracks explain, at which a newcomer is as likely as not
+    salient: Positive = (
+        0.3  # the saliency, beyond what tracks and noise explain, at which a newcomer is as likely as not
+    )
     neglect: Amount = 0.003  # newcomers that a cell gathers, a frame
 
     # The route.
@@ -280,11 +283,12 @@ def value_cells(
     """Fill `prospects` with the cells most likely to hold a newcomer, and return how many. `chances` is scratch."""
     count_tracks(params, tracks, mask, _CELL_BLUR * params.grid.cell_width, chances)
     softness = max(_SOFTNESS * params.periphery.saliency_noise, _LEAST_SOFTNESS)
+    threshold = settings.salient + _NOISE_MARGIN * params.periphery.saliency_noise
     neglect = settings.neglect * (_INCONSPICUOUS if params.periphery.enabled else 1.0)
     for cell in range(len(chances)):
         tracked, waited = chances[cell], cells[cell].since_looked
         by_first = min(_FIRST_TRACK_SLOPE * tracked, _FIRST_TRACK_SALIENCY)
-        excess = cells[cell].saliency - by_first - _OTHER_TRACK_SALIENCY * max(tracked - 1.0, 0.0) - settings.salient
+        excess = cells[cell].saliency - by_first - _OTHER_TRACK_SALIENCY * max(tracked - 1.0, 0.0) - threshold
         salient = params.periphery.enabled / (1.0 + math.exp(-excess / softness))
         chances[cell] = salient * (1.0 - math.exp(-waited / _CELL_BACK_OFF)) + min(neglect * waited, 1.0)
 
