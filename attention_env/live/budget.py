@@ -5,7 +5,6 @@ wait. The window with the most worth for each pixel is taken, as soon as enough 
 """
 
 import math
-from typing import Any
 
 import numpy as np
 
@@ -20,7 +19,7 @@ _NARROWEST = 2  # steps
 _MOST_SAVED = 1.5  # frames' worth of pixels, so that a quiet spell buys no burst of looks
 _LEAST_COST = 0.8  # of what has been saved: with one look a frame, a far smaller window would leave the rest unspent
 
-_ARRIVAL_RATE = 0.04  # the worth of searching the whole frame, against that of looking at every track
+_ARRIVAL_RATE = 0.02  # the worth of searching the whole frame, against that of looking at every track
 _FEWEST = 4  # tracks that are added to their number for that, since an empty scene has arrivals too
 _UNEXPECTED = 0.2  # the share of arrivals that is expected anywhere, whatever has been seen so far
 _ARRIVAL_MEMORY = 0.99  # the weight that the map keeps at each arrival
@@ -85,11 +84,13 @@ class WindowPlanner:
 
         `camera` is the variance that all (slots,) `tracks` share, and `moving` any (n, 4) boxes of the periphery.
         """
+        if len(self._across) == len(self._down) == 1:
+            return 0, 0, *self._size
         interests = Interest.zeros(len(tracks))
         interests = interests[: _list_tracks(tracks, camera, self._second, interests)]
         expected = (1 - _UNEXPECTED) * self._arrivals / (self._arrivals.sum() or 1) + _UNEXPECTED / _STEPS**2
         unseen = _ARRIVAL_RATE * (len(interests) + _FEWEST) * expected * self._waits**2
-        unseen *= 1 + (self._waits * self._second * self._share / _OVERDUE) ** 4
+        unseen *= 1 + np.minimum(self._waits * self._second * self._share / _OVERDUE, 100) ** 4
         if moving is not None and len(moving):
             waits = self.waits_at((moving[:, :2] + moving[:, 2:]) / 2) / self._second
             interests = np.append(interests, as_records(np.column_stack([moving, waits**2]), Interest.dtype))
@@ -97,7 +98,7 @@ class WindowPlanner:
         if point is not None:
             across, down = _holding(across, point[0]), _holding(down, point[1])
         column, row = _best_pair(interests, unseen, across, down, _LEAST_COST * self._saved)
-        (left, right), (top, bottom) = across[["start", "end"]][column].item(), down[["start", "end"]][row].item()
+        (left, right), (top, bottom) = across[column].item()[:2], down[row].item()[:2]
         return left, top, right, bottom
 
     def pay_for(self, box: Box) -> bool:
@@ -110,19 +111,32 @@ class WindowPlanner:
 
     def note_look(self, box: Box, newcomers: Array) -> None:
         """`newcomers` are the (n, 4) boxes at which the look started tracks."""
-        self._waits *= 1 - self._cover(box)
-        for newcomer in newcomers:
-            cover = self._cover(np.add(newcomer, (-1, -1, 1, 1)))  # so that a point covers something
-            self._arrivals = _ARRIVAL_MEMORY * self._arrivals + cover / (cover.sum() or 1)
+        _note_look(self._size, np.array(box, np.float64), np.ascontiguousarray(newcomers), self._waits, self._arrivals)
 
     def waits_at(self, points: Array) -> Array:
         """The frames since each of (n, 2) points was in a window."""
-        column, row = np.clip(points / self._size * _STEPS, 0, _STEPS - 1).astype(int).T
+        column, row = np.minimum(np.maximum(points / self._size * _STEPS, 0), _STEPS - 1).astype(int).T
         return np.asarray(self._waits[row, column] * self._second)
 
-    def _cover(self, box: Any) -> Array:
-        """(steps, steps) the share of each cell that is in the box."""
-        return np.outer(_cell_shares(box[1], box[3], self._size[1]), _cell_shares(box[0], box[2], self._size[0]))
+
+@entry_kernel
+def _note_look(size: tuple[int, int], box: Array, newcomers: Array, waits: Array, arrivals: Array) -> None:
+    width, height = size
+    for row in range(_STEPS):
+        for column in range(_STEPS):
+            waits[row, column] *= 1.0 - _overlap(box[0], box[2], width, column) * _overlap(box[1], box[3], height, row)
+            for index in range(len(newcomers)):
+                left, top = newcomers[index, 0] - 1.0, newcomers[index, 1] - 1.0  # so that a point covers something
+                right, bottom = newcomers[index, 2] + 1.0, newcomers[index, 3] + 1.0
+                cells = (right - left) * (bottom - top) * _STEPS**2 / (width * height)
+                share = _overlap(left, right, width, column) * _overlap(top, bottom, height, row) / cells
+                arrivals[row, column] = _ARRIVAL_MEMORY * arrivals[row, column] + share
+
+
+@inline_kernel
+def _overlap(start: float, end: float, length: int, cell: int) -> float:
+    """The share of a column or a row of cells that lies from `start` to `end`, along a side of this `length`."""
+    return max(min(end * _STEPS / length, cell + 1.0) - max(start * _STEPS / length, float(cell)), 0.0)
 
 
 @entry_kernel
@@ -145,11 +159,6 @@ def _list_tracks(tracks: Rows[Track], camera: tuple[float, float], second: float
     return count
 
 
-def _cell_shares(start: Any, end: Any, length: int) -> Array:
-    cells, scale = np.arange(_STEPS), _STEPS / length
-    return np.asarray(np.maximum(np.minimum(end * scale, cells + 1) - np.maximum(start * scale, cells), 0))
-
-
 def _spans(length: int, fixed: int | None) -> Array:
     """Every Span that a window can have along one side of the frame."""
     if fixed:
@@ -163,7 +172,9 @@ def _spans(length: int, fixed: int | None) -> Array:
     spans["start"], spans["end"], spans["share"] = starts, ends, (ends - starts) / length
     spans["low"], spans["high"] = np.where(starts > 0, starts, -_FAR), np.where(ends < length, ends, _FAR)
     spans["fixed"] = bool(fixed)
-    spans["cells"] = _cell_shares(starts[:, None], ends[:, None], length)
+    spans["cells"] = [
+        [_overlap(*span, length, cell) for cell in range(_STEPS)] for span in zip(starts, ends, strict=True)
+    ]
     return spans
 
 
@@ -180,7 +191,7 @@ def _best_pair(
     """The spans of the window with the most worth for its cost. `unseen` is (steps, steps): the worth of each cell."""
     # A thing's worth in a window is a product of one share across and one down. Each row of cells is one thing.
     count = len(interests)
-    worth_across = np.zeros((count + _STEPS, len(across)))
+    worth_across = np.zeros((count + _STEPS, len(across)), np.float32)
     for column in range(len(across)):
         for index in range(count):
             interest = interests[index]
@@ -189,7 +200,7 @@ def _best_pair(
             for x in range(_STEPS):
                 worth_across[count + y, column] += unseen[y, x] * across[column].cells[x]
 
-    best, highest, worth = (0, 0), -1.0, np.empty(len(across))
+    best, highest, worth = (0, 0), -1.0, np.empty(len(across), np.float32)
     for row in range(len(down)):
         for column in range(len(across)):
             worth[column] = 0.0
@@ -200,7 +211,7 @@ def _best_pair(
                 share = down[row].cells[index - count]
             if share > 0.0:
                 for column in range(len(across)):
-                    worth[column] += share * worth_across[index, column]
+                    worth[column] += np.float32(share) * worth_across[index, column]
         for column in range(len(across)):
             cost = max(across[column].share * down[row].share, least_cost)
             if worth[column] > highest * cost:

@@ -21,7 +21,7 @@ USUAL_FPS = 25.0  # assumed where none is given
 _USUAL_SCORE = 0.9  # likewise
 _MOST_CLASSES = 2**31
 
-_MISS_CHANCE, _MISS_SECONDS = 0.2, 0.15  # a detector's misses come in runs about so long
+_MISS_CHANCE, _MISS_SECONDS = 0.2, 0.08  # a detector's misses come in runs about so long
 _CLUTTER = 0.05  # false detections within reach of a look
 
 # As shares of the frame's longer side. The last three are for detections that have no size.
@@ -131,7 +131,7 @@ def as_rows(detections: Any, origin: ArrayLike) -> NDArray[np.float64]:
     )
     try:
         given = np.array(_columns_of(detections), np.float64, ndmin=2)
-        shift = np.tile(np.array(origin, np.float64).reshape(2), 2)
+        shift = np.array(origin, np.float64).reshape(2)[[0, 1, 0, 1]]
     except (TypeError, ValueError, RuntimeError):
         raise InputError(f"Cannot read the detections {detections!r:.60} from {origin!r:.30}. {forms}") from None
     if not given.size:

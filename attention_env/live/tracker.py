@@ -144,7 +144,7 @@ class Tracker:
             self._starting = False
 
         box = self._plan(self._planner, frames) if self._planner else self._box_in_reach()
-        x, y, slot = observer.gaze[["x", "y", "attended"]].item()
+        x, y, slot = self._gaze()
         attended = None if slot == NO_SLOT else self._reporter.describe(observer.tracks, observer.extras, [slot])[0]
         self._look, self._answered = box and Look((x, y), box, attended), box is None
         return self._look
@@ -198,6 +198,11 @@ class Tracker:
     def _reach(self) -> float:
         return _FAR if self._planner else self.spec.reach
 
+    def _gaze(self) -> tuple[float, float, int]:
+        """Its point, and the slot that it attends."""
+        gaze = self._observer.gaze
+        return float(gaze["x"]), float(gaze["y"]), int(gaze["attended"])
+
     def _waits_at(self, points: NDArray[np.float64]) -> NDArray[np.float64]:
         """The frames since each of (n, 2) points was looked at."""
         if self._planner:
@@ -230,7 +235,7 @@ class Tracker:
         return saliency
 
     def _box_in_reach(self) -> Box:
-        x, y, slot = self._observer.gaze[["x", "y", "attended"]].item()
+        x, y, slot = self._gaze()
         reach = self.spec.reach if slot == NO_SLOT else self.spec.attended_reach
         (left, right), (top, bottom) = _span(x, reach, self._size[0]), _span(y, reach, self._size[1])
         return left, top, right, bottom
@@ -239,14 +244,14 @@ class Tracker:
         observer = self._observer
         planner.advance(frames)
         moving = self._movement.boxes if self._movement else None
-        point = None if self.policy is None else observer.gaze[["x", "y"]].item()
+        point = None if self.policy is None else self._gaze()[:2]
         camera = tuple(observer.dynamics["camera"]["cov"]["pp"].tolist())
         box = planner.best_window(observer.tracks, camera, moving, point)
         if self.policy is None:
             observer.aim(np.add(box[:2], box[2:]) / self._size - 1)
             observer.gaze["pursued"] = observer.gaze["attended"] = NO_SLOT
             if observer.gaze["travelling"]:
-                box = self._centred(box, observer.gaze[["x", "y"]].item())
+                box = self._centred(box, self._gaze()[:2])
         return box if planner.pay_for(box) else None
 
     def _centred(self, box: Box, point: ArrayLike) -> Box:

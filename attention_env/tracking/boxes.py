@@ -40,6 +40,7 @@ _SIZE_RATE, _SIZE_MEMORY = 0.2, 1.0  # the least weight of the newest box in a t
 
 _FIRST_ODDS = 3.0  # that a box is real, at even score, in a place that has gone unseen for a second or more
 _LEAST_FIRST_EXISTENCE = 0.1
+_LEAST_EXISTENCE = 0.03  # real objects return from long hiding, and a doubtful track is not reported meanwhile
 _HIT_ODDS = 2.0  # what each further box multiplies them by, at even score
 _HIDING = 0.4  # the chance that a detector misses what another box covers
 _IN_BLOB, _ESTABLISHED = 0.5, 5  # a track shares a blob that holds this much of it, after more detections than this
@@ -272,6 +273,8 @@ def _explain_absence(params: Params, view: View, boxes: Rows[Box], track: Track)
         track.blob = covering
     else:
         miss(params, track.detection_chance * (1.0 - _HIDING * most), track)
+        if not params.filter.drop_after_misses:
+            track.alive = track.existence > _LEAST_EXISTENCE
 
 
 @inline_kernel
