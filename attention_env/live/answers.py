@@ -2,7 +2,7 @@
 
 from typing import NamedTuple, TypeAlias
 
-Box: TypeAlias = tuple[int, int, int, int]  # left, top, right and bottom
+Bounds: TypeAlias = tuple[int, int, int, int]  # left, top, right and bottom
 
 
 class Track(NamedTuple):
@@ -29,7 +29,7 @@ class Look(NamedTuple):
     """Where to run the detector."""
 
     point: tuple[float, float]
-    box: Box  # inside the frame, and never empty
+    box: Bounds  # inside the frame, and never empty
     track: Track | None  # the one that is attended, as predicted; None in a search
 
     @property

@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from attention_env.live.answers import Box
+from attention_env.live.answers import Bounds
 from attention_env.numerics.geometry import clip
 from attention_env.numerics.jit import allocating_entry_kernel, as_records, entry_kernel, inline_kernel
 from attention_env.numerics.records import Array, Record, Rows
@@ -46,7 +46,7 @@ class Interest(Record):
     worth: float
 
 
-class Span(Record):
+class Extent(Record):
     """A window's extent along one axis."""
 
     start: int
@@ -67,7 +67,7 @@ class WindowPlanner:
     def __init__(self, size: tuple[int, int], share: float, window: tuple[int, int] | None, second: float) -> None:
         self._size, self._share, self._second = size, share, second
         window = window or (size if share == 1 else None)
-        self._across, self._down = (_spans(size[axis], window[axis] if window else None) for axis in range(2))
+        self._across, self._down = (_extents(size[axis], window[axis] if window else None) for axis in range(2))
         self._saved = 1.0 - share  # frames' worth of pixels, so that the first look may be a whole frame
         self._waits = np.full((_STEPS, _STEPS), _FIRST_WAIT)  # seconds since each cell was searched
         self._arrivals = np.zeros((_STEPS, _STEPS))  # where tracks have begun
@@ -79,7 +79,7 @@ class WindowPlanner:
 
     def best_window(
         self, tracks: Array, camera: tuple[float, float], moving: Array | None, point: tuple[float, float] | None
-    ) -> Box:
+    ) -> Bounds:
         """Among those that hold any `point`. It may cost more than has been saved.
 
         `camera` is the variance that all (slots,) `tracks` share, and `moving` any (n, 4) boxes of the periphery.
@@ -101,7 +101,7 @@ class WindowPlanner:
         (left, right), (top, bottom) = across[column].item()[:2], down[row].item()[:2]
         return left, top, right, bottom
 
-    def pay_for(self, box: Box) -> bool:
+    def pay_for(self, box: Bounds) -> bool:
         """Returns whether enough had been saved."""
         cost = (box[2] - box[0]) * (box[3] - box[1]) / math.prod(self._size)
         if cost > self._saved + _ROUNDING:
@@ -109,7 +109,7 @@ class WindowPlanner:
         self._saved -= cost
         return True
 
-    def note_look(self, box: Box, newcomers: Array) -> None:
+    def note_look(self, box: Bounds, newcomers: Array) -> None:
         """`newcomers` are the (n, 4) boxes at which the look started tracks."""
         _note_look(self._size, np.array(box, np.float64), np.ascontiguousarray(newcomers), self._waits, self._arrivals)
 
@@ -159,8 +159,8 @@ def _list_tracks(tracks: Rows[Track], camera: tuple[float, float], second: float
     return count
 
 
-def _spans(length: int, fixed: int | None) -> Array:
-    """Every Span that a window can have along one side of the frame."""
+def _extents(length: int, fixed: int | None) -> Array:
+    """Every Extent that a window can have along one side of the frame."""
     if fixed:
         starts = np.unique(np.linspace(0, length - fixed, 2 * _STEPS + 1).round())
         ends = starts + fixed
@@ -168,27 +168,27 @@ def _spans(length: int, fixed: int | None) -> Array:
         edges = np.linspace(0, length, _STEPS + 1)
         first, last = np.triu_indices(_STEPS + 1, _NARROWEST)
         starts, ends = np.floor(edges[first]), np.ceil(edges[last])
-    spans: Array = Span.zeros(len(starts))
-    spans["start"], spans["end"], spans["share"] = starts, ends, (ends - starts) / length
-    spans["low"], spans["high"] = np.where(starts > 0, starts, -_FAR), np.where(ends < length, ends, _FAR)
-    spans["fixed"] = bool(fixed)
-    spans["cells"] = [
-        [_overlap(*span, length, cell) for cell in range(_STEPS)] for span in zip(starts, ends, strict=True)
+    extents: Array = Extent.zeros(len(starts))
+    extents["start"], extents["end"], extents["share"] = starts, ends, (ends - starts) / length
+    extents["low"], extents["high"] = np.where(starts > 0, starts, -_FAR), np.where(ends < length, ends, _FAR)
+    extents["fixed"] = bool(fixed)
+    extents["cells"] = [
+        [_overlap(*extent, length, cell) for cell in range(_STEPS)] for extent in zip(starts, ends, strict=True)
     ]
-    return spans
+    return extents
 
 
-def _holding(spans: Array, position: float) -> Array:
-    """The spans that hold a position or, failing that, come nearest to it."""
-    gaps = np.maximum(np.maximum(spans["start"] - position, position - spans["end"]), 0)
-    return np.asarray(spans[gaps == gaps.min()])
+def _holding(extents: Array, position: float) -> Array:
+    """The extents that hold a position or, failing that, come nearest to it."""
+    gaps = np.maximum(np.maximum(extents["start"] - position, position - extents["end"]), 0)
+    return np.asarray(extents[gaps == gaps.min()])
 
 
 @allocating_entry_kernel
 def _best_pair(
-    interests: Rows[Interest], unseen: Array, across: Rows[Span], down: Rows[Span], least_cost: float
+    interests: Rows[Interest], unseen: Array, across: Rows[Extent], down: Rows[Extent], least_cost: float
 ) -> tuple[int, int]:
-    """The spans of the window with the most worth for its cost. `unseen` is (steps, steps): the worth of each cell."""
+    """The extents of the window with the most worth for its cost. `unseen` is (steps, steps): the worth of each cell."""
     # A thing's worth in a window is a product of one share across and one down. Each row of cells is one thing.
     count = len(interests)
     worth_across = np.zeros((count + _STEPS, len(across)), np.float32)
@@ -220,8 +220,8 @@ def _best_pair(
 
 
 @inline_kernel
-def _wholeness(span: Span, start: float, end: float) -> float:
-    """1 where the span holds all from `start` to `end`, or as much as it can, and falling quickly to 0."""
-    most = min(end - start, span.end - span.start) if span.fixed else end - start
-    inside = (min(end, span.high) - max(start, span.low)) / most
+def _wholeness(extent: Extent, start: float, end: float) -> float:
+    """1 where the extent holds all from `start` to `end`, or as much as it can, and falling quickly to 0."""
+    most = min(end - start, extent.end - extent.start) if extent.fixed else end - start
+    inside = (min(end, extent.high) - max(start, extent.low)) / most
     return clip(1.0 - (1.0 - inside) / _SLACK, 0.0, 1.0)

@@ -1,7 +1,7 @@
 """A detector's stored output: reading it, and playing it back as if the detector saw only a window."""
 
 import configparser
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from attention_env.common.errors import InputError
-from attention_env.live.answers import Box
+from attention_env.live.answers import Bounds
 from attention_env.scenario.truth import LONGEST
 
 if TYPE_CHECKING:
@@ -37,7 +37,7 @@ class StoredDetections:
     frames: NDArray[np.int64]  # (n,) in order, from 0
     rows: NDArray[np.float64]  # (n, 4 to 6) left, top, right and bottom in pixels from 0; then any score and class
 
-    def seen_in(self, frame: int, window: Box, size: tuple[int, int]) -> NDArray[np.float64]:
+    def seen_in(self, frame: int, window: Bounds, size: tuple[int, int]) -> NDArray[np.float64]:
         """The rows that lie at least half inside a window, cut at its edges.
 
         The edges of the picture, of this `size`, cut nothing: detectors report boxes that run past them.
@@ -86,6 +86,8 @@ def read_detections(path: Path) -> StoredDetections:
     if path.is_dir():
         path = path / "det.txt" if (path / "det.txt").is_file() else path / "det/det.txt"
     table = read_table(path, ())
+    if table.header and sum(map(bool, table.header)) < 2:  # a title
+        table = replace(table, header=None)
     roles = _find_roles(table)
     frames = table.numbers(roles["frame"], _MOST_FRAMES)
     table.refuse((frames < 0) | (frames % 1 > 0), roles["frame"], "is not a frame's number. Count whole frames.")

@@ -9,6 +9,7 @@ from attention_env.numerics.records import Array
 # What moves in a video is also specks, leaves and ghosts, which are brief, stay where they are or are tiny.
 _BLOB_LIMITS = {"min_detections": 3, "min_age": 5.0, "min_travel": 0.5}
 _SMALLEST_BLOB = 0.015  # of the frame's longer side
+_LEAST_STRIDE = 0.05  # likewise: travel counts a smaller track as this large, or a speck's jitter would pass
 _SHARP = 0.14  # sizes: a track that was looked for in vain is still reported while its error is under this
 
 
@@ -19,6 +20,7 @@ class Reporter:
         given = settings.model_dump(exclude_none=True)
         none = {"min_detections": 1 if planned else 2, "min_age": 0.0, "min_travel": 0.0, "min_size": 0.0}
         self._limits = {False: none | given, True: _BLOB_LIMITS | {"min_size": _SMALLEST_BLOB * side} | given}
+        self._least_stride = _LEAST_STRIDE * side
         self._rate, self._planned, self._issued = rate, planned, 0
 
     def report(self, tracks: Array, extras: Array, blobs: bool) -> list[Track]:
@@ -33,7 +35,11 @@ class Reporter:
             limits = self._limits[blobs]
             travel = np.hypot(x["position"] - extras["origin_x"], y["position"] - extras["origin_y"])
             new &= (tracks["detections"] >= limits["min_detections"]) & (tracks["age"] >= limits["min_age"])
-            new &= (travel >= limits["min_travel"] * size) & (size >= limits["min_size"]) & (tracks["strikes"] == 0)
+            new &= (
+                (travel >= limits["min_travel"] * np.maximum(size, self._least_stride))
+                & (size >= limits["min_size"])
+                & (tracks["strikes"] == 0)
+            )
             for slot in sorted(np.flatnonzero(new), key=lambda slot: tracks["identity"][slot]):
                 numbers[slot] = self._issued = self._issued + 1
         slots = np.flatnonzero(shown & (numbers > 0))

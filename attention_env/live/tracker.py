@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from attention_env.common.errors import InputError
 from attention_env.glimpse import NO_SLOT
-from attention_env.live.answers import Box, Look, Track
+from attention_env.live.answers import Bounds, Look, Track
 from attention_env.live.budget import WindowPlanner
 from attention_env.live.inputs import USUAL_FPS, ReportSettings, as_rows, check_number, check_window, video_spec
 from attention_env.live.reporting import Reporter
@@ -87,6 +87,8 @@ class Tracker:
             changes = {"slots": 256, "action": "point"} | changes if policy is None else changes
         elif policy is None:
             policy = _DEFAULT_POLICY
+        if policy == "learned":  # left to search for itself, it takes real scenes for unexplored and does little else
+            changes = {"action": "target"} | changes
         self.spec = video_spec(width, height, reach, second, changes)
         if policy is None and self.spec.action != "point":
             raise InputError("'action' needs a policy. Leave it out, or name one.")
@@ -180,7 +182,7 @@ class Tracker:
         view["reach"], view["blobs"] = self._reach, self._blobs
 
         unseen = self._waits_at((rows[:, :2] + rows[:, 2:4]) / 2)
-        observer.update_with_boxes(view, as_records(np.column_stack([rows, unseen]), boxes.Box.dtype))
+        observer.update_with_boxes(view, as_records(np.column_stack([rows, unseen]), boxes.FoundBox.dtype))
         if self._planner:
             owners = observer.owners()
             self._planner.note_look(box, rows[(owners != NO_SLOT) & (observer.tracks["detections"][owners] == 1), :4])
@@ -234,13 +236,13 @@ class Tracker:
             saliency[waited.argmax()] = SALIENCE
         return saliency
 
-    def _box_in_reach(self) -> Box:
+    def _box_in_reach(self) -> Bounds:
         x, y, slot = self._gaze()
         reach = self.spec.reach if slot == NO_SLOT else self.spec.attended_reach
         (left, right), (top, bottom) = _span(x, reach, self._size[0]), _span(y, reach, self._size[1])
         return left, top, right, bottom
 
-    def _plan(self, planner: WindowPlanner, frames: float) -> Box | None:
+    def _plan(self, planner: WindowPlanner, frames: float) -> Bounds | None:
         observer = self._observer
         planner.advance(frames)
         moving = self._movement.boxes if self._movement else None
@@ -254,7 +256,7 @@ class Tracker:
                 box = self._centred(box, self._gaze()[:2])
         return box if planner.pay_for(box) else None
 
-    def _centred(self, box: Box, point: ArrayLike) -> Box:
+    def _centred(self, box: Bounds, point: ArrayLike) -> Bounds:
         """A box of the same size around a point, slid into the frame."""
         sides = np.subtract(box[2:], box[:2])
         left, top = np.clip(np.rint(point - sides / 2), 0, self._size - sides).astype(int).tolist()

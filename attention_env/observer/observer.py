@@ -119,7 +119,7 @@ class BoxObserver(Observer):
         _carry(homography, self.extras, self.belief)
 
     def update_with_boxes(self, view: Array, boxes: Array) -> None:
-        """Take in (n,) Box that a look found in a (1,) View."""
+        """Take in (n,) FoundBox that a look found in a (1,) View."""
         self._make_room(len(boxes))
         _update_with_boxes(self.params, view, boxes, self.dynamics, self.extras, self.glimpse, self.belief)
 

@@ -15,6 +15,7 @@ from attention_env.tracking.association import associate, likelihood
 from attention_env.tracking.belief import Belief, Track
 from attention_env.tracking.dynamics import (
     Dynamics,
+    allow_for_speed,
     area_of,
     follow_camera,
     learn_dynamics,
@@ -37,6 +38,7 @@ _CENTRE_SIGMA, _BLOB_SIGMA = 0.07, 0.1  # in sizes, for a detector's box and for
 _PARTIAL_DOUBT = 2.0  # times the variance, for a box that is cut or shared
 _EDGE_PIXELS, _EDGE_SHARE = 2.0, 0.02  # a box that ends within either of the window's edge is taken to be cut by it
 _SIZE_RATE, _SIZE_MEMORY = 0.2, 1.0  # the least weight of the newest box in a track's size; seconds that it holds
+_BLOB_SIZE_RATE = 0.12  # a blob is often only a part of its object, or several
 
 _FIRST_ODDS = 3.0  # that a box is real, at even score, in a place that has gone unseen for a second or more
 _LEAST_FIRST_EXISTENCE = 0.1
@@ -64,7 +66,7 @@ class View(Record):
     second: float  # in frames
 
 
-class Box(Record):
+class FoundBox(Record):
     left: float
     top: float
     right: float
@@ -101,7 +103,7 @@ def carry_tracks(homography: Array, extras: Rows[BoxTrack], belief: Belief) -> N
 def update_with_boxes(
     params: Params,
     view: View,
-    boxes: Rows[Box],
+    boxes: Rows[FoundBox],
     dynamics: Rows[Dynamics],
     extras: Rows[BoxTrack],
     glimpse: Glimpse,
@@ -134,7 +136,7 @@ def update_with_boxes(
 
 
 @allocating_kernel
-def _pair(params: Params, view: View, boxes: Rows[Box], doubt: float, glimpse: Glimpse, belief: Belief) -> None:
+def _pair(params: Params, view: View, boxes: Rows[FoundBox], doubt: float, glimpse: Glimpse, belief: Belief) -> None:
     """Make detections of the boxes, and pair them with tracks that may all be out by a variance of `doubt`."""
     for track in belief.tracks:
         track.blob, track.detection_chance = _NO_BLOB, 0.0
@@ -164,7 +166,7 @@ def _chance_in_view(view: View, track: Track, belief: Belief) -> float:
 
 
 @kernel
-def _describe(params: Params, view: View, box: Box, doubt: float, belief: Belief, detection: Detection) -> None:
+def _describe(params: Params, view: View, box: FoundBox, doubt: float, belief: Belief, detection: Detection) -> None:
     """A box as a detection. One that was cut is first completed to the size of the track that it then fits best."""
     best, highest = NO_SLOT, 0.0
     if _is_cut(view, box):
@@ -184,7 +186,7 @@ def _describe(params: Params, view: View, box: Box, doubt: float, belief: Belief
 
 
 @kernel
-def _complete(params: Params, view: View, box: Box, width: float, height: float, detection: Detection) -> None:
+def _complete(params: Params, view: View, box: FoundBox, width: float, height: float, detection: Detection) -> None:
     """The detection that a box makes if its object has this size."""
     seen = detection.appearance
     detection.x, seen.width = _complete_side(box.left, box.right, view.left, view.right, width)
@@ -217,7 +219,7 @@ def _touches(side: float, edge: float, length: float) -> bool:
 
 
 @kernel
-def _is_cut(view: View, box: Box) -> bool:
+def _is_cut(view: View, box: FoundBox) -> bool:
     if view.blobs:  # they are found in the whole frame
         return False
     width, height = box.right - box.left, box.bottom - box.top
@@ -226,7 +228,7 @@ def _is_cut(view: View, box: Box) -> bool:
 
 
 @inline_kernel
-def _odds(box: Box) -> float:
+def _odds(box: FoundBox) -> float:
     """That a box is of a real object. Detectors are too sure of themselves, so their own odds are softened."""
     score = clip(box.score, 0.05, 0.99)
     return math.sqrt(score / (1.0 - score))
@@ -236,7 +238,7 @@ def _odds(box: Box) -> float:
 def _confirm(
     params: Params,
     view: View,
-    box: Box,
+    box: FoundBox,
     detection: Detection,
     dynamics: Rows[Dynamics],
     extras: Rows[BoxTrack],
@@ -249,11 +251,13 @@ def _confirm(
         filters.nudge(detection.label, 0, clip(detection.x - track.x.position, -grown_x, grown_x), 0.0, 0.0, belief)
         filters.nudge(detection.label, 1, clip(detection.y - track.y.position, -grown_y, grown_y), 0.0, 0.0, belief)
         known.width, known.height, extra.whole = seen.width, seen.height, True
-    learn_dynamics(dynamics, detection, belief)
+    allow_for_speed(detection, belief)
+    if not view.blobs:  # their centres jump as they join and part, which says nothing of how objects move
+        learn_dynamics(dynamics, detection, track)
     weigh(_HIT_ODDS * _odds(box), track)
 
     staleness = 1.0 - math.exp(-math.sqrt(track.since_seen / (_SIZE_MEMORY * view.second)))
-    rate = max(_SIZE_RATE, staleness, 1.0 / (track.detections + 1))
+    rate = max(_BLOB_SIZE_RATE if view.blobs else max(_SIZE_RATE, staleness), 1.0 / (track.detections + 1))
     known.width += rate * (seen.width - known.width)
     known.height += rate * (seen.height - known.height)
     known.category = seen.category or known.category
@@ -262,7 +266,7 @@ def _confirm(
 
 
 @kernel
-def _explain_absence(params: Params, view: View, boxes: Rows[Box], track: Track) -> None:
+def _explain_absence(params: Params, view: View, boxes: Rows[FoundBox], track: Track) -> None:
     """A track with no box of its own may be hidden behind another, or be in the same blob."""
     covering, most = _NO_BLOB, 0.0
     for index in range(len(boxes)):
@@ -278,7 +282,7 @@ def _explain_absence(params: Params, view: View, boxes: Rows[Box], track: Track)
 
 
 @inline_kernel
-def _share_inside(track: Track, box: Box) -> float:
+def _share_inside(track: Track, box: FoundBox) -> float:
     x, y = track.x.position, track.y.position
     half_width, half_height = max(track.appearance.width, 1.0) / 2.0, max(track.appearance.height, 1.0) / 2.0
     across = min(x + half_width, box.right) - max(x - half_width, box.left)
@@ -287,7 +291,7 @@ def _share_inside(track: Track, box: Box) -> float:
 
 
 @kernel
-def _update_group(params: Params, view: View, box: Box, blob: int, detection: Detection, belief: Belief) -> bool:
+def _update_group(params: Params, view: View, box: FoundBox, blob: int, detection: Detection, belief: Belief) -> bool:
     """If several tracks share a blob, each of its edges measures the one nearest to it. Returns whether they do."""
     members, last, left, top, right, bottom = 0, NO_SLOT, math.inf, math.inf, -math.inf, -math.inf
     for slot in range(len(belief.tracks)):
@@ -325,7 +329,7 @@ def _place_in_group(centre: float, length: float, first: float, last: float, low
 def _start(
     params: Params,
     view: View,
-    box: Box,
+    box: FoundBox,
     detection: Detection,
     dynamics: Rows[Dynamics],
     extras: Rows[BoxTrack],
@@ -370,7 +374,7 @@ def _leap_to(params: Params, detection: Detection, tracks: Rows[Track]) -> tuple
 
 
 @kernel
-def _take_leaps(boxes: Rows[Box], extras: Rows[BoxTrack], belief: Belief) -> None:
+def _take_leaps(boxes: Rows[FoundBox], extras: Rows[BoxTrack], belief: Belief) -> None:
     """Three boxes in step along a line are one object, even if it is far faster than was expected."""
     for slot in range(len(extras)):
         track, extra = belief.tracks[slot], extras[slot]

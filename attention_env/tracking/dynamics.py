@@ -23,7 +23,7 @@ _SPEED_RATE, _NOISE_RATE, _CAMERA_RATE = 0.15, 0.05, 0.2  # how quickly each is 
 _NOISE_RANGE, _CAMERA_RANGE = (0.02, 100.0), (0.1, 200.0)  # times the start
 _USUAL_SURPRISE = 0.7  # squared σ. Under 1, because the largest errors are never paired.
 _LARGEST_SURPRISE = 6.0  # one wrong pairing must not teach much
-_UNUSUAL = 3.0  # a new track that is out by so much may be far faster than the rest
+_FAR_OUT = 3.0  # squared σ
 _SETTLED = 3  # detections, by which a track's velocity is its own
 _SHORTEST_STEP = 1e-3  # frames
 
@@ -101,16 +101,24 @@ def set_first_velocity(dynamics: Rows[Dynamics], slot: int, belief: Belief) -> N
 
 
 @kernel
-def learn_dynamics(dynamics: Rows[Dynamics], detection: Detection, belief: Belief) -> None:
-    """Call before the detection updates the track that it is labelled with."""
+def allow_for_speed(detection: Detection, belief: Belief) -> None:
+    """A new track that its detection finds far out may be far faster than the rest. Call before the update."""
     track = belief.tracks[detection.label]
+    if track.detections <= _SETTLED and track.age > 0.0:
+        for axis in range(2):
+            innovation = innovation_of(axis, detection, track)
+            if innovation**2 > _FAR_OUT * (along(axis, track).cov.pp + detection.variance):
+                filters.nudge(detection.label, axis, 0.0, 0.0, (innovation / track.age) ** 2, belief)
+
+
+@kernel
+def learn_dynamics(dynamics: Rows[Dynamics], detection: Detection, track: Track) -> None:
+    """Call before the detection updates the track."""
     if area_of(track) == 0.0:
         return
     for axis in range(2):
         model, estimate = dynamics[axis], along(axis, track)
         spread, innovation = estimate.cov.pp + detection.variance, innovation_of(axis, detection, track)
-        if track.detections <= _SETTLED and track.age > 0.0 and innovation**2 > _UNUSUAL * spread:
-            filters.nudge(detection.label, axis, 0.0, 0.0, (innovation / track.age) ** 2, belief)
         if track.detections == _SETTLED:
             speed = (estimate.velocity**2 + estimate.cov.vv) / (area_of(track) * model.speed_prior)
             model.speed += _SPEED_RATE * (min(speed, _LARGEST_SURPRISE * model.speed) - model.speed)

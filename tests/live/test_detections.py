@@ -20,6 +20,7 @@ def read(folder, text, encoding="utf-8"):
         MOT.replace(",-1,-1,-1", ""),
         MOT.replace(",", ";").replace(".", ",").replace("\n", "\r\n"),
         MOT.replace(",", " "),
+        "Detections,,,,,,,,,\n" + MOT,
         "frame,id,bb_left,bb_top,bb_width,bb_height,conf,x,y,z\n" + MOT,
         "score,frame,x1,y1,x2,y2\n0.5,2,10,20,40,60\n0.9,0,100,200,110,220\n",
     ],
