@@ -90,7 +90,7 @@ def command(
         video = video or out.parent / f"{out.stem}.mp4"
     for note in footage.notes:
         print(note)
-    with frame_bar("tracking", footage.count) as advance:
+    with frame_bar("tracking", footage.length) as advance:
         result = track_footage(
             footage,
             out,

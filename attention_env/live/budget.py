@@ -5,6 +5,7 @@ wait. The window with the most worth for each pixel is taken, as soon as enough 
 """
 
 import math
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -33,7 +34,11 @@ _LOSS_SECONDS = 2.5  # the wait that is as urgent as a whole loss
 
 _ROUNDING = 1e-9
 _FAR = 1e12  # px
-_CELL_SHARES = np.dtype((np.float64, _STEPS))  # the share of each column or row of cells
+
+if TYPE_CHECKING:
+    CellShares = Array
+else:
+    CellShares = np.dtype((np.float64, _STEPS))  # the share of each column or row of cells
 
 
 class Interest(Record):
@@ -55,7 +60,7 @@ class Extent(Record):
     high: float
     share: float  # of the frame's side
     fixed: bool  # whether all have this length
-    cells: _CELL_SHARES  # type: ignore[valid-type]
+    cells: CellShares
 
 
 class WindowPlanner:
@@ -188,7 +193,7 @@ def _holding(extents: Array, position: float) -> Array:
 def _best_pair(
     interests: Rows[Interest], unseen: Array, across: Rows[Extent], down: Rows[Extent], least_cost: float
 ) -> tuple[int, int]:
-    """The extents of the window with the most worth for its cost. `unseen` is (steps, steps): the worth of each cell."""
+    """The extents of the window with the most worth for its cost. `unseen` is each cell's worth."""
     # A thing's worth in a window is a product of one share across and one down. Each row of cells is one thing.
     count = len(interests)
     worth_across = np.zeros((count + _STEPS, len(across)), np.float32)

@@ -47,7 +47,7 @@ class Footage(NamedTuple):
     detections: StoredDetections | None
     size: tuple[int, int]
     fps: float | None
-    count: int | None  # of frames
+    length: int | None  # frames
     notes: tuple[str, ...] = ()  # on what had to be assumed
 
 
@@ -71,7 +71,7 @@ def open_footage(
         raise InputError("Give a video, a folder of frames, a MOTChallenge folder or --detections.")
     info = read_sequence_info(folders[0]) if folders else SequenceInfo()
     pictures = info.images if source is None or source in folders else source
-    frames, stored = pictures and open_frames(pictures), detections and read_detections(detections)
+    frames, stored = open_frames(pictures) if pictures else None, read_detections(detections) if detections else None
     name = folders[0].resolve().name if folders and pictures == info.images else None
     fps = (frames and frames.fps) or info.fps if fps is None else check_number("--fps", fps, 1e-6, 1e6)
 
@@ -114,7 +114,7 @@ def track_footage(
     written = [out, video] if video else [out]
     read = [
         *([frames.path, *frames.files] if frames else []),
-        stored and stored.path,
+        stored.path if stored else None,
         truth,
         truth and truth / "gt/gt.txt",
     ]
@@ -154,7 +154,7 @@ def track_footage(
 
         if frames:
             return TrackingResult(scorer, frames.feed_timed(track))
-        for index in range(footage.count or 0):
+        for index in range(footage.length or 0):
             try:
                 track(index, None, 0.0)
             except KeyboardInterrupt:

@@ -205,7 +205,7 @@ def _overlap(targets: Objects, tracks: Objects) -> Floats:
     sizes, apart = targets.sizes[:, None], np.abs(targets.centres[:, None] - tracks.centres)
     shared = np.clip((sizes + tracks.sizes) / 2 - apart, 0, np.minimum(sizes, tracks.sizes)).prod(axis=2)
     union = sizes.prod(axis=2) + tracks.sizes.prod(axis=1) - shared
-    return np.divide(shared, union, out=np.zeros_like(shared), where=union > 0)
+    return np.asarray(np.divide(shared, union, out=np.zeros_like(shared), where=union > 0))
 
 
 def _match(similarities: Floats, bonus: Ints | int = 0) -> tuple[Ints, Ints]:

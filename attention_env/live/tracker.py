@@ -259,7 +259,7 @@ class Tracker:
     def _centred(self, box: Bounds, point: ArrayLike) -> Bounds:
         """A box of the same size around a point, slid into the frame."""
         sides = np.subtract(box[2:], box[:2])
-        left, top = np.clip(np.rint(point - sides / 2), 0, self._size - sides).astype(int).tolist()
+        left, top = np.clip(np.rint(np.asarray(point) - sides / 2), 0, self._size - sides).astype(int).tolist()
         return left, top, left + int(sides[0]), top + int(sides[1])
 
     def _point_at(self, looked_at: ArrayLike, look: Look) -> Any:

@@ -24,12 +24,12 @@ def load(folder: Path) -> dict[Path, Footage]:
 
 
 def whole_frames(footage: Footage) -> list[np.ndarray]:
-    return [footage.detections.seen_in(frame, (0, 0, *footage.size), footage.size) for frame in range(footage.count)]
+    return [footage.detections.seen_in(frame, (0, 0, *footage.size), footage.size) for frame in range(footage.length)]
 
 
 def attending(footage: Footage, k: int, **settings) -> Answers:
     tracker = Tracker(*footage.size, fps=footage.fps, budget=1 / k, **settings)
-    for frame in range(footage.count):
+    for frame in range(footage.length):
         if look := tracker.look():
             tracker.update(footage.detections.seen_in(frame, look.box, footage.size))
         yield tracker.tracks

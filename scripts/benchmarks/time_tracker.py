@@ -20,13 +20,13 @@ from attention_env.live.pipeline import Footage, open_footage
 def follow(footage: Footage, settings: dict, found: dict) -> int:
     """`found` keeps each look's detections from the first round on, so that cutting them out is not timed."""
     tracker = Tracker(*footage.size, fps=footage.fps, **settings)
-    for frame in range(footage.count):
+    for frame in range(footage.length):
         if look := tracker.look():
             if frame not in found:
                 found[frame] = footage.detections.seen_in(frame, look.box, footage.size)
             tracker.update(found[frame])
         _ = tracker.tracks
-    return footage.count
+    return footage.length
 
 
 def bytetrack(frames: list[supervision.Detections]) -> int:

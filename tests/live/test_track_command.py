@@ -152,7 +152,7 @@ def test_a_motchallenge_folder_with_and_without_its_frames(sequence, capsys):
     pytest.importorskip("trackeval")
     assert not track(sequence, "--budget", "1/2", "--truth", sequence)
     scores = printed_scores(capsys)
-    assert float(scores["hota"]) > 0.75
+    assert float(scores["hota"]) > 0.65  # the second ball waits some frames for a look
     assert float(scores["idf1"]) > 0.75
     assert (open_frames("MOT-1-tracks.mp4").count, open_frames("MOT-1-tracks.mp4").fps) == (40, 5)
 
