@@ -21,7 +21,7 @@ USUAL_FPS = 25.0  # assumed where none is given
 _USUAL_SCORE = 0.9  # likewise
 _MOST_CLASSES = 2**31
 
-_MISS_CHANCE, _MISS_SECONDS = 0.2, 0.08  # a detector's misses come in runs about so long
+_MISS_CHANCE, _MISS_SECONDS = 0.2, 0.15  # a detector's misses come in runs about so long
 _CLUTTER = 0.05  # false detections within reach of a look
 
 # As shares of the frame's longer side. The last three are for detections that have no size.

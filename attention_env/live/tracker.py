@@ -83,7 +83,8 @@ class Tracker:
             share = 1.0 if budget is None else check_number("budget", budget, _LEAST_BUDGET, 1)
             window = None if window is None else check_window(window, self._size)
             self._planner = WindowPlanner(self._size, share, window, second)
-            reach = window and max(min(window) / 2, math.ceil(side / 32))
+            if window and policy is not None:
+                reach = max(min(window) / 2, math.ceil(side / 32))
             changes = {"slots": 256, "action": "point"} | changes if policy is None else changes
         elif policy is None:
             policy = _DEFAULT_POLICY

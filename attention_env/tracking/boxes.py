@@ -44,7 +44,7 @@ _FIRST_ODDS = 3.0  # that a box is real, at even score, in a place that has gone
 _LEAST_FIRST_EXISTENCE = 0.1
 _LEAST_EXISTENCE = 0.03  # real objects return from long hiding, and a doubtful track is not reported meanwhile
 _HIT_ODDS = 2.0  # what each further box multiplies them by, at even score
-_HIDING, _COVERED = 0.4, 0.6  # the chance that a detector misses an object, if another box covers this much of it
+_HIDING = 0.4  # the chance that a detector misses what another box covers
 _IN_BLOB, _ESTABLISHED = 0.5, 5  # a track shares a blob that holds this much of it, after more detections than this
 
 _LEAP_TOLERANCE = 0.25  # of a leap's length
@@ -276,7 +276,7 @@ def _explain_absence(params: Params, view: View, boxes: Rows[FoundBox], track: T
     if view.blobs and most > _IN_BLOB and track.detections > _ESTABLISHED:
         track.blob = covering
     else:
-        miss(params, track.detection_chance * (1.0 - _HIDING * min(most / _COVERED, 1.0)), track)
+        miss(params, track.detection_chance * (1.0 - _HIDING * most), track)
         if not params.filter.drop_after_misses:
             track.alive = track.existence > _LEAST_EXISTENCE
 
