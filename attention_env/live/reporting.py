@@ -10,6 +10,7 @@ from attention_env.numerics.records import Array
 _BLOB_LIMITS = {"min_detections": 3, "min_age": 5.0, "min_travel": 0.5}
 _SMALLEST_BLOB = 0.015  # of the frame's longer side
 _LEAST_STRIDE = 0.05  # likewise: travel counts a smaller track as this large, or a speck's jitter would pass
+_MOST_HIDDEN = 3  # misses in a row that being covered excuses
 _SHARP = 0.14  # sizes: a track that was looked for in vain is still reported while its error is under this
 
 
@@ -28,7 +29,11 @@ class Reporter:
         x, y, numbers = tracks["x"], tracks["y"], extras["number"]
         size = np.sqrt(tracks["appearance"]["width"] * tracks["appearance"]["height"])
         sharp = x["cov"]["pp"] + y["cov"]["pp"] < (_SHARP * size) ** 2
-        found = (tracks["strikes"] == 0) | (sharp & (self._planned or blobs))
+        found = tracks["strikes"] == 0
+        if self._planned or blobs:
+            found |= sharp
+        elif (missed := np.flatnonzero(tracks["alive"] & ~found)).size:
+            found[missed] = _is_covered(tracks, missed) & (tracks["strikes"][missed] <= _MOST_HIDDEN)
         shown = tracks["alive"] & (tracks["existence"] > 0.5) & found
 
         if (new := shown & (numbers == 0)).any():
@@ -54,3 +59,11 @@ class Reporter:
         )
         classes = [category - 1 if category else None for category in appearance["category"][slots].tolist()]
         return list(map(Track._make, zip(*(column[slots].tolist() for column in columns), classes, strict=True)))
+
+
+def _is_covered(tracks: Array, slots: Array) -> Array:
+    """Whether each of these tracks lies in the box of one that was just measured, and so may be hidden by it."""
+    x, y, front = tracks["x"]["position"], tracks["y"]["position"], tracks["alive"] & tracks["measured"]
+    across = np.abs(x[slots, None] - x[front]) < tracks["appearance"]["width"][front] / 2
+    down = np.abs(y[slots, None] - y[front]) < tracks["appearance"]["height"][front] / 2
+    return np.asarray((across & down).any(axis=1))

@@ -39,7 +39,7 @@ def test_people_who_cross_vanish_and_return(tmp_path, policy):
         scorer.add(tracker.update(detect(centres[step, in_view[step]], tracker.look(), rng)))
     scores = scorer.scores()
     assert scores["targets"] == 4472
-    assert scores["missed"] < 1000  # 924 and 950; over 1,030 if being covered is no excuse
-    assert scores["false"] < 70  # 35 and 27; over 120 if the excuse outlasts its frame
+    assert scores["missed"] < 1000  # more if being covered is no excuse
+    assert scores["false"] < 70
     assert scores["switches"] < 80
     assert scores["mse of hits"] < 36
