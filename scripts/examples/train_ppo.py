@@ -5,7 +5,12 @@ from stable_baselines3 import PPO
 import attention_env
 from attention_env.training import AttentionVecEnv, SetPolicy
 
-env = AttentionVecEnv("occluders", num_envs=256)
-settings = {"n_steps": 16, "batch_size": 512, "n_epochs": 1, "gamma": 0.9, "gae_lambda": 0.7, "learning_rate": 3e-3}
-model = PPO(SetPolicy, env, seed=0, **settings).learn(500_000)
-print(attention_env.compare("occluders", ["alternating", "max-uncertainty", "confidence-decay", model]))
+
+def learn(seed: int = 0, steps: int = 500_000) -> PPO:
+    env = AttentionVecEnv("occluders", num_envs=256)
+    settings = {"n_steps": 16, "batch_size": 512, "n_epochs": 1, "gamma": 0.9, "gae_lambda": 0.7, "learning_rate": 3e-3}
+    return PPO(SetPolicy, env, seed=seed, **settings).learn(steps)
+
+
+if __name__ == "__main__":
+    print(attention_env.compare("occluders", ["alternating", "max-uncertainty", "confidence-decay", learn()]))
