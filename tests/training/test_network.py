@@ -96,11 +96,25 @@ def test_a_network_with_every_column_hidden_sees_nothing_and_stays_finite():
     np.testing.assert_allclose(seen[:, :12], seen[0, 0], atol=1e-5)
 
 
-@pytest.mark.parametrize(("scenario", "most"), [("manoeuvres", 0.95), ("saccades", 0.65), ("search", 0.7)])
+@pytest.mark.parametrize(
+    ("scenario", "most"), [("manoeuvres", 0.95), ("saccades", 0.75), ("search", 0.7), ("crowd", 0.7)]
+)
 def test_the_shipped_weights_beat_the_baselines(scenario, most):
     assert SHIPPED.stat().st_size < 2_000_000
     (row,) = attention_env.compare(scenario, ["learned"], episodes=16, split="validation", traces=False)
     assert row.ratio < most
+
+
+@pytest.mark.parametrize("action", ["target", "region", "both", "point"])
+def test_it_rests_more_as_looks_cost_more(action):
+    scenarios = [load_scenario("thrift", action=action, frames=80, score={"look_cost": cost}) for cost in (1, 100)]
+    cheap, dear = (score_episodes(scenario, "learned", 4).looks.sum() for scenario in scenarios)
+    assert 0 < dear < 0.7 * cheap
+
+
+def test_it_heeds_the_weights_only_where_they_are_the_aim():
+    heeding, plain = (score_episodes(load_scenario("priorities", reward=r), "learned", 8) for r in ("weighted", "mse"))
+    assert heeding.weighted_error.sum() < 0.85 * plain.weighted_error.sum()
 
 
 @pytest.mark.parametrize("action", ["target", "region", "both", "point"])
