@@ -37,11 +37,11 @@ SCENARIO = attention_env.load_scenario(
     "search", frames=70, warmup=10, action="point", scene={"edge": "leave"}, sensor=SENSOR, periphery={"enabled": False}
 )
 CHOICES = {  # the first of each is where the search starts
-    "process_noise": (SCENARIO.spec.filter.process_noise, 0.02, 0.25, 1.0),
-    "misses_to_end": (3, 2, 4, 6),
-    "hits_to_start": (3, 2, 4),
-    "gate_chance": (0.999, 0.99, 0.99999, 0.9999999),
-    "misses_to_give_up": (2, 1, 3, 5),
+    "process_noise": (SCENARIO.spec.filter.process_noise, 0.02, 0.25),
+    "misses_to_end": (3, 2, 4),
+    "hits_to_start": (3, 2),
+    "gate_chance": (0.999, 0.99999),
+    "misses_to_give_up": (2, 3),
 }
 START = datetime(2000, 1, 1)  # Stone Soup needs dates; a frame is a second
 
