@@ -14,7 +14,7 @@ import attention_env
 from attention_env import compare, load_scenario
 from attention_env.cli import main
 from attention_env.common import bundled
-from attention_env.scenario.changes import parse_changes
+from attention_env.scenario.files import parse_changes
 
 POLICIES = """
 def chatty(observation):

@@ -87,7 +87,7 @@ def command(
 
     from attention_env.evaluation import IncompleteError, compare, report
     from attention_env.policies import BASELINES
-    from attention_env.scenario.changes import parse_changes
+    from attention_env.scenario.files import parse_changes
 
     flags = {"action": action, "perception": perception, "filter.process_noise": filter_noise}
     recording = {"recording.scale": scale, "recording.layout": layout, "recording.columns": columns}

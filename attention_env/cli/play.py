@@ -75,7 +75,7 @@ def command(
     from attention_env.cli.bars import frame_bar
     from attention_env.common.output import printable
     from attention_env.playback import play
-    from attention_env.scenario.changes import parse_changes
+    from attention_env.scenario.files import parse_changes
 
     games = play(
         scenario,

@@ -72,7 +72,7 @@ def command(
     from attention_env.common.output import expanded, printable
     from attention_env.live.inputs import TrackerSettings, parse_share, parse_size
     from attention_env.live.pipeline import open_footage, track_footage
-    from attention_env.scenario.changes import parse_changes
+    from attention_env.scenario.files import parse_changes
 
     if video and no_video:
         raise InputError("Give either --video or --no-video, not both.")

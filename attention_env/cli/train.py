@@ -64,7 +64,7 @@ def command(
     """
     from attention_env.common.errors import InputError, needing_extra
     from attention_env.evaluation.sweep import Failure
-    from attention_env.scenario.changes import parse_changes
+    from attention_env.scenario.files import parse_changes
 
     with needing_extra("train"):
         from attention_env.training import Recipe, train, train_seeds

@@ -24,11 +24,11 @@ from attention_env.scenario import Reward, Scenario, Spec
 from attention_env.scenario.params import Params
 from attention_env.tracking import filters
 from attention_env.tracking.belief import Belief, Estimate, Track, belief_of
+from attention_env.tracking.cycle import forecast
 from attention_env.tracking.management import initiate
-from attention_env.tracking.update import forecast
 from attention_env.world.episode import lay_out
 from attention_env.world.spawning import spawn
-from attention_env.world.state import Motion, Target, World, WorldConfig, world_of
+from attention_env.world.state import AxisState, Target, World, WorldConfig, world_of
 
 _DRAWS = 32
 _LEAST_OVERLAP_NOISE = 0.05  # or none of the draws might fit
@@ -206,7 +206,7 @@ def _draw_state(track: Track, bits: Bits, target: Target) -> None:
 
 
 @kernel
-def _draw_motion(x: Estimate, bits: Bits, motion: Motion) -> None:
+def _draw_motion(x: Estimate, bits: Bits, motion: AxisState) -> None:
     """The mean plus L times three normal numbers, where L Lᵀ = P."""
     P = x.cov
     l_pp = math.sqrt(max(P.pp, _LEAST_VARIANCE))

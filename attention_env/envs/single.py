@@ -10,7 +10,7 @@ from attention_env.envs.base import RENDER_METADATA, BaseEnv
 from attention_env.envs.batch import Batch
 from attention_env.numerics.records import Array
 from attention_env.observer import actions
-from attention_env.observer.provenance import note_spec
+from attention_env.observer.layout import note_spec
 from attention_env.scenario import ScenarioLike, Split, load_scenario
 
 

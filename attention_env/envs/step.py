@@ -12,10 +12,9 @@ from attention_env.numerics.rng import Stream
 from attention_env.observer.actions import aim
 from attention_env.observer.observation import Observation, observe
 from attention_env.scenario.params import Params, SensorParams
-from attention_env.sensing.analytic import look, report_births_and_deaths, survey
-from attention_env.sensing.periphery import sense_overlap, sense_saliency
+from attention_env.sensing.analytic import look, report_births_and_deaths, sense_overlap, sense_saliency, survey
 from attention_env.tracking.belief import Belief, Track, belief_of
-from attention_env.tracking.update import (
+from attention_env.tracking.cycle import (
     apply_births_and_deaths,
     forecast,
     initiate_from_survey,

@@ -14,8 +14,8 @@ from attention_env.envs.base import INFO_KEYS, RENDER_METADATA, BaseEnv
 from attention_env.envs.batch import Batch
 from attention_env.numerics.records import Array
 from attention_env.observer.actions import action_space, store_actions
+from attention_env.observer.layout import note_spec
 from attention_env.observer.observation import Observation
-from attention_env.observer.provenance import note_spec
 from attention_env.scenario import ScenarioLike, Split, load_scenario
 
 

@@ -14,7 +14,7 @@ from attention_env.live.budget import WindowPlanner
 from attention_env.live.inputs import USUAL_FPS, ReportSettings, as_rows, check_number, check_window, video_spec
 from attention_env.live.reporting import Reporter
 from attention_env.numerics.jit import as_records
-from attention_env.observer.observer import BoxObserver
+from attention_env.observer.standalone import BoxObserver
 from attention_env.policies import PolicyLike, load_policy
 from attention_env.policies.custom import checked_answer
 from attention_env.scenario.truth import LONGEST

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 Array = NDArray[Any]
 # A field that holds a place in an array. Stored unsigned, it spares each use Numba's test for a negative index.
 Index = Annotated[int, np.uint32]
-Item = TypeVar("Item", covariant=True)
+Item = TypeVar("Item")
 
 _NUMBERS = {float: np.float64, int: np.int64, bool: np.bool_, Index: np.uint32}
 
@@ -20,6 +20,7 @@ class Rows(Protocol[Item]):
     """A one-dimensional array of records, as a kernel sees it."""
 
     def __getitem__(self, index: int) -> Item: ...
+    def __setitem__(self, index: int, item: Item) -> None: ...
     def __iter__(self) -> Iterator[Item]: ...
     def __len__(self) -> int: ...
 

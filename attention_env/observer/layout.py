@@ -1,5 +1,7 @@
 """The observation's keys and named columns, and a typical value of each, by which `encoding` scales it."""
 
+import weakref
+from collections.abc import Mapping
 from typing import Annotated, Any, NamedTuple
 
 import numpy as np
@@ -147,3 +149,18 @@ def flattened(observation: dict[str, Array]) -> Array:
     """As `FlattenObservation` does, for one scene or a batch."""
     scenes = observation["mask"].shape[:-1]
     return np.concatenate([observation[key].reshape(*scenes, -1) for key in sorted(observation)], axis=-1)
+
+
+# The observation does not show the kind of action or the filter's model, so an episode's first is noted with its Spec.
+# A policy can then tell that it was handed one from another task.
+_specs: dict[int, Spec] = {}  # by the identity of the `gaze` array, for as long as that lives
+
+
+def note_spec(observation: Mapping[str, Any], spec: Spec) -> None:
+    gaze = observation["gaze"]
+    _specs[id(gaze)] = spec
+    weakref.finalize(gaze, _specs.pop, id(gaze), None)
+
+
+def noted_spec(gaze: Any) -> Spec | None:
+    return _specs.get(id(gaze))

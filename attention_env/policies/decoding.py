@@ -13,7 +13,7 @@ from attention_env.common.errors import InputError
 from attention_env.common.settings import Settings, did_you_mean
 from attention_env.numerics.geometry import cell_at, cell_centre, clip, share_before
 from attention_env.numerics.jit import entry_kernel, inline_kernel, kernel, specialised
-from attention_env.numerics.records import Array, Rows
+from attention_env.numerics.records import Array, Rows, record_dtype
 from attention_env.observer.encoding import TRACK_CODES, decode_rows, scale_of
 from attention_env.observer.layout import COLUMNS, GazeRow, TrackRow
 from attention_env.observer.observation import Observation
@@ -26,16 +26,16 @@ _LIKELY = 0.5
 _FLOAT32 = [np.dtype(np.float32)] * len(Observation._fields)
 
 
-class Table(NamedTuple):
+class DecodedRows(NamedTuple):
     """Room for decoded rows. `decode_rows` writes the values, and kernels read the same memory by column name."""
 
     values: Array  # (rows, columns)
     rows: Any  # (rows,) records
 
 
-def new_table(key: str, rows: int, kind: type = np.float32) -> Table:
+def new_decoded_rows(key: str, rows: int, kind: type = np.float32) -> DecodedRows:
     values: Array = np.empty((rows, len(COLUMNS[key])), kind)
-    return Table(values, np.frombuffer(values, np.dtype([(name, kind) for name in COLUMNS[key]], align=True)))
+    return DecodedRows(values, np.frombuffer(values, record_dtype(dict.fromkeys(COLUMNS[key], kind))))
 
 
 def as_float32(arrays: Iterable[Any]) -> Iterator[Array]:
@@ -76,7 +76,7 @@ def as_record(settings: Settings) -> Array:
         words, value = get_args(field.annotation), getattr(settings, name)
         fields.append((name, int if words else field.annotation))
         values.append(words.index(value) if words else value)
-    return np.array([tuple(values)], np.dtype(fields, align=True))
+    return np.array([tuple(values)], record_dtype(dict(fields)))
 
 
 @inline_kernel

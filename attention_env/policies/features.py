@@ -23,7 +23,7 @@ from attention_env.numerics.records import Array
 from attention_env.observer.encoding import GAZE_CODES, ROOTED, SCENERY_CODES, TRACK_CODES, decode_rows
 from attention_env.observer.layout import COLUMNS
 from attention_env.observer.observation import Observation
-from attention_env.policies.decoding import as_float32, new_table, run
+from attention_env.policies.decoding import as_float32, new_decoded_rows, run
 from attention_env.policies.place_features import LINKS, describe_places, map_tracks, shortlist_cells
 from attention_env.policies.track_features import (
     ERRORS,
@@ -131,7 +131,7 @@ class _Scratch:
 
     def __init__(self, scenes: int, candidates: int, slots: int, pieces: int, columns: int, rows: int) -> None:
         shapes = {"tracks": (scenes, slots), "gaze": (scenes,), "scenery": (scenes, pieces)}
-        tables = [new_table(key, math.prod(shape), np.float64) for key, shape in shapes.items()]
+        tables = [new_decoded_rows(key, math.prod(shape), np.float64) for key, shape in shapes.items()]
         self.values = [(np.empty_like(table.values, np.float32), table.values) for table in tables]
         self.rows = [table.rows.reshape(shape) for table, shape in zip(tables, shapes.values(), strict=True)]
         self.candidates = Candidate.zeros(scenes, candidates)

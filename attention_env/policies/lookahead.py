@@ -17,9 +17,9 @@ from attention_env.observer.layout import GazeRow
 from attention_env.observer.observation import Observation
 from attention_env.policies.decoding import (
     UNLIMITED,
-    Table,
+    DecodedRows,
     as_record,
-    new_table,
+    new_decoded_rows,
     rest_or_search,
     run,
     search_pays,
@@ -75,7 +75,12 @@ class LookaheadPolicy(HandWrittenPolicy):
 def _scratch(thread: int, slots: int, cells: int, pieces: int, width: int) -> Sequence[Any]:
     """The last arguments of `_plan_all`, for one thread."""
     most = slots + MOST_CELLS
-    tables = new_table("tracks", slots), new_table("gaze", 1), new_table("scenery", pieces), new_table("cells", cells)
+    tables = (
+        new_decoded_rows("tracks", slots),
+        new_decoded_rows("gaze", 1),
+        new_decoded_rows("scenery", pieces),
+        new_decoded_rows("cells", cells),
+    )
     beams = [Beam(Route.zeros(width), np.ones((width, most))) for _ in range(2)]
     return *tables, np.empty(cells), Prospect.zeros(most), *beams, np.empty(most)
 
@@ -88,10 +93,10 @@ def _plan_all(
     batch: Observation,
     scenes: Array,
     choices: Array,
-    tracks: Table,
-    gazes: Table,
-    scenery: Table,
-    cells: Table,
+    tracks: DecodedRows,
+    gazes: DecodedRows,
+    scenery: DecodedRows,
+    cells: DecodedRows,
     per_cell: Array,
     prospects: Any,
     beam: Beam,

@@ -20,11 +20,11 @@ from attention_env.observer.layout import GazeRow, TrackRow
 from attention_env.observer.observation import Observation
 from attention_env.observer.search import search_appeal
 from attention_env.policies.decoding import (
-    Table,
+    DecodedRows,
     as_record,
     can_attend,
     count_tracks,
-    new_table,
+    new_decoded_rows,
     rest_or_search,
     run,
     search_pays,
@@ -96,8 +96,13 @@ class PriorityPolicy(HandWrittenPolicy):
 
 
 @lru_cache(maxsize=64)
-def _scratch(thread: int, slots: int, cells: int) -> tuple[Table, Table, Table, Array]:
-    return new_table("tracks", slots), new_table("gaze", 1), new_table("cells", cells), np.empty(cells)
+def _scratch(thread: int, slots: int, cells: int) -> tuple[DecodedRows, DecodedRows, DecodedRows, Array]:
+    return (
+        new_decoded_rows("tracks", slots),
+        new_decoded_rows("gaze", 1),
+        new_decoded_rows("cells", cells),
+        np.empty(cells),
+    )
 
 
 @inline_kernel
@@ -156,11 +161,11 @@ def _choose_tracks(
     scenes: Array,
     masks: Array,
     coded_tracks: Array,
-    tracks: Table,
+    tracks: DecodedRows,
     choices: Array,
     rule: int,
     coded_gazes: Array,
-    gazes: Table,
+    gazes: DecodedRows,
 ) -> bool:
     """Choose the highest priority among tracks worth a look or, if there is none, rest or choose among all.
 
@@ -220,10 +225,10 @@ def _choose_cells(
     scenes: Array,
     masks: Array,
     coded_tracks: Array,
-    tracks: Table,
+    tracks: DecodedRows,
     choices: Array,
     coded_cells: Array,
-    cells: Table,
+    cells: DecodedRows,
     expected: Array,
 ) -> None:
     """Where a scene is to search, choose the most salient or most neglected cell that no track accounts for."""

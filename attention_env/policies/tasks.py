@@ -12,8 +12,7 @@ from attention_env.common.errors import InputError
 from attention_env.common.settings import Settings
 from attention_env.numerics.records import Array
 from attention_env.observer.encoding import GAZE_CODES, encode, scale_of
-from attention_env.observer.layout import COLUMNS
-from attention_env.observer.provenance import noted_spec
+from attention_env.observer.layout import COLUMNS, noted_spec
 from attention_env.scenario import Scenario, Sensor, Spec, load_scenario
 
 _WORLD_KEYS = ("scene", "targets", "scenery")

@@ -212,7 +212,7 @@ def compare_tracks(
                 process_noises += track.process_noise_x + track.process_noise_y
                 longest_wait = max(longest_wait, track.since_looked)
                 least_confidence = min(least_confidence, track.confidence)
-                accelerates = max(accelerates, track.var_ax > 0.0)
+                accelerates = max(accelerates, 1.0 if track.var_ax > 0.0 else 0.0)
         may_rest = facts.rests and (count > 0.0 or gazes[scene].labelled > 0.0 or own.shape[1] > mask.shape[1])
         count = max(count, 1.0)
         surprise, process_noise = surprises / count + 1e-4, process_noises / count + 1e-9

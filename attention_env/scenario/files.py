@@ -1,4 +1,4 @@
-"""Finding, reading and writing scenarios."""
+"""Finding, reading and writing scenarios, and reading changes to them from the command line."""
 
 import os
 import re
@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 from attention_env.common import bundled
 from attention_env.common.errors import InputError
 from attention_env.common.output import expanded, refuse_existing, replacing
-from attention_env.common.settings import did_you_mean, naming, read_toml
-from attention_env.scenario.model import Scenario
+from attention_env.common.settings import Settings, did_you_mean, naming, parse_assignment, read_toml
+from attention_env.scenario.scenario import Scenario
 from attention_env.scenario.spec import Filter
 
 if TYPE_CHECKING:
@@ -111,3 +111,20 @@ def _recording_name(path: Path) -> str:
     """Data sets give every sequence's file the same name, so the folder's says more."""
     names = (Path(path.name.removesuffix(".gz")).stem, *(folder.name for folder in path.parents))
     return next((name for name in names if name and name not in ("gt", "annotations", "obsmat")), path.stem)
+
+
+def parse_changes(
+    assignments: Iterable[str], given: Mapping[str, Any], kind: type[Settings] = Scenario
+) -> dict[str, Any]:
+    """What `load_scenario` takes, from texts such as `targets[0].speed=[1, 2]` and the `given` values but None."""
+    changes: dict[str, Any] = {}
+    for key, value in [*map(parse_assignment, assignments), *(pair for pair in given.items() if pair[1] is not None)]:
+        *parents, last = parts = re.split(r"[.\[]", key.replace("]", ""))
+        if parts[0] not in kind.model_fields:
+            raise InputError(f"unknown key '{key}': {did_you_mean(parts[0], list(kind.model_fields))}")
+        table = changes
+        for parent in parents:
+            if not isinstance(table := table.setdefault(parent, {}), dict):
+                raise InputError(f"'{key}' is part of '{parent}', which is also set as a whole. Set one or the other.")
+        table[last] = value
+    return changes

@@ -29,7 +29,6 @@ class SensorParams(SettingsRecord, of=Sensor):
     fovea: bool
     confined: bool  # to an area
     area: Rectangle  # endless if it is not
-    initiation_variance: float  # px²: the vaguest detection that starts a track
 
 
 class PeripheryParams(SettingsRecord, of=Periphery): ...
@@ -75,7 +74,7 @@ def make_params(spec: Spec) -> Any:
     return Params.from_settings(
         spec.scene,
         **scene_fields(spec.scene),
-        sensor=_sensor_params(spec, spec.sensors[0]),
+        sensor=_sensor_params(spec.sensors[0]),
         sensors=len(spec.sensors),
         periphery=PeripheryParams.from_settings(spec.periphery),
         filter=_filter_params(spec),
@@ -92,17 +91,15 @@ def make_params(spec: Spec) -> Any:
 
 def make_sensor_params(spec: Spec) -> Any:
     """(sensors,) SensorParams."""
-    return np.array([_sensor_params(spec, sensor)[0] for sensor in spec.sensors], SensorParams.dtype)
+    return np.array([_sensor_params(sensor)[0] for sensor in spec.sensors], SensorParams.dtype)
 
 
-def _sensor_params(spec: Spec, sensor: Sensor) -> Any:
+def _sensor_params(sensor: Sensor) -> Any:
     return SensorParams.from_settings(
         sensor,
         fovea={"spotlight": False, "fovea": True}[sensor.kind],
         confined=sensor.area is not None,
         area=sensor.area or (-math.inf, -math.inf, math.inf, math.inf),
-        # Three σ either way stay within the cut-off. A poor sensor may start a track at twice its best σ.
-        initiation_variance=max((spec.cutoff / 6) ** 2, 4 * sensor.noise),
     )
 
 

@@ -1,4 +1,4 @@
-"""The parts of a scenario that describe the truth. Lengths are in px, times in frames and angles in degrees."""
+"""The parts of a scenario that describe the truth and its camera, in px, frames and degrees."""
 
 from functools import cached_property
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Self, get_args
@@ -26,14 +26,14 @@ Signed = Annotated[Span, Within(-LONGEST, LONGEST)]
 Unsigned = Annotated[Span, Within(0, LONGEST)]
 Length = Annotated[Span, Within(0.001, LONGEST)]
 Chance = Annotated[Span, Within(0, 1)]
-Frame = Annotated[Span, Within(0, MOST_FRAMES, whole=True)]
+FrameNumber = Annotated[Span, Within(0, MOST_FRAMES, whole=True)]
 _OneOrMore = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
 
 
 class Change(Settings):
     """A scripted change to a target. What is left out stays as it is."""
 
-    frame: Frame
+    frame: FrameNumber
     colour: Colour | None = None
     shape: Shape | None = None
     vx: Signed | None = None
@@ -73,8 +73,8 @@ class Targets(Settings):
     spread: Unsigned = fixed(40)
     contrarians: Annotated[Span, Within(0, MOST_TARGETS, whole=True)] = fixed(0)
 
-    born: Frame = fixed(0)
-    dies: Frame | None = None
+    born: FrameNumber = fixed(0)
+    dies: FrameNumber | None = None
     present_chance: Chance = fixed(1)
     birth_chance: Chance = fixed(0)
     death_chance: Chance = fixed(0)
@@ -133,3 +133,18 @@ class Recording(Settings):
             size = f"{fit.width:.3g} by {fit.height:.3g} px"
             raise InputError(f"a scale of {fit.scale:g} makes the scene {size}; keep its sides from 1 to {LONGEST:,}")
         return fit
+
+
+MOST_RESOLUTION = 2048
+
+
+class Camera(Settings):
+    """How the scene is painted. Only pixel perception and the `image` observation depend on it."""
+
+    resolution: Annotated[int, Field(ge=16, le=MOST_RESOLUTION)] | None = None  # pixels along the longer side
+    texture: Annotated[float, Field(ge=0, le=1)] = 0.0  # the strength of the backdrop's pattern
+    illumination: Annotated[float, Field(ge=0, le=0.9)] = 0.0  # the share of the light that a passing shade takes
+    illumination_period: Annotated[float, Field(ge=2, le=MOST_FRAMES)] = 60.0  # frames
+    noise: Annotated[float, Field(ge=0, le=64)] = 0.0  # σ of each channel, in grey levels
+    pan: Annotated[float, Field(ge=0, le=LONGEST)] = 0.0  # px a frame at which the backdrop slides past
+    shake: Annotated[float, Field(ge=0, le=LONGEST)] = 0.0  # px: σ of the whole picture's jitter, per axis

@@ -27,7 +27,7 @@ from attention_env.trajectories.table import Floats, Ints, Table, check_limit
 from attention_env.trajectories.text import read_table
 from attention_env.trajectories.tracks import (
     IgnoredRows,
-    Tracks,
+    TrackRows,
     check_tracks,
     gives_trajectories,
     read_tracks,
@@ -119,7 +119,7 @@ def _dots_group_thousands(table: Table, roles: Roles) -> bool:
     return False
 
 
-def _accept(table: Table, roles: Roles, given: dict[str, str]) -> Tracks:
+def _accept(table: Table, roles: Roles, given: dict[str, str]) -> TrackRows:
     """The tracks, if they are trajectories. Of several columns named like ids, the first that gives any is taken."""
     if missing := missing_roles([*roles, "id"] if given else roles):  # the user may name one target's columns
         cause = f"has the header {table.header[:20]}" if table.header else f"has {table.width} columns and no header"
@@ -152,7 +152,7 @@ def _advice(table: Table) -> str:
     )
 
 
-def _on_steps(table: Table, tracks: Tracks, layout: str, fill_gaps: bool) -> Trajectories:
+def _on_steps(table: Table, tracks: TrackRows, layout: str, fill_gaps: bool) -> Trajectories:
     track, values, unit = tracks.track, tracks.values, tracks.seconds_per_unit
     start = float(tracks.time.min())
     elapsed = tracks.time - start

@@ -15,7 +15,7 @@ _ROUNDING = 1e-4  # of a step: what floating point may add to a time
 _SAMPLE_ROWS = 20_000
 
 
-class Clock(NamedTuple):
+class Timeline(NamedTuple):
     tick: Floats  # (n,) each row's time in steps: whole numbers, unless the sampling is irregular
     step: float  # in the file's unit of time
 
@@ -42,7 +42,7 @@ def long_gaps(elapsed: Floats, track: Ints, step: float) -> Flags:
     return is_long
 
 
-def rounded_clock(elapsed: Floats, position: Floats, run: Ints, unit: float) -> Clock | None:
+def rounded_clock(elapsed: Floats, position: Floats, run: Ints, unit: float) -> Timeline | None:
     """60 Hz to two decimals has intervals of one `unit` and of two. Both are a step if targets move as far in each."""
     intervals = np.where(np.diff(run[:_SAMPLE_ROWS]) == 0, np.diff(elapsed[:_SAMPLE_ROWS]) / unit, 0)
     moves = np.hypot(*np.diff(position[:_SAMPLE_ROWS], axis=0).T)
@@ -52,18 +52,18 @@ def rounded_clock(elapsed: Floats, position: Floats, run: Ints, unit: float) -> 
     times, index = np.unique(elapsed, return_inverse=True)
     is_single = np.diff(times) < 2.5 * unit
     counts = np.where(is_single, 1, np.rint(np.diff(times) / np.diff(times)[is_single].mean()))
-    return Clock(np.append(0, counts.cumsum())[index], _tidy(times[-1] / counts.sum()))
+    return Timeline(np.append(0, counts.cumsum())[index], _tidy(times[-1] / counts.sum()))
 
 
-def exact_clock(elapsed: Floats) -> Clock | None:
+def exact_clock(elapsed: Floats) -> Timeline | None:
     """The coarsest clock that keeps whole frame numbers exactly; none if the times are not whole."""
     if elapsed.max() > 2**53 or (elapsed % 1).any():
         return None
     step = float(max(np.gcd.reduce(elapsed.astype(np.int64)), 1))
-    return Clock(elapsed / step, step)
+    return Timeline(elapsed / step, step)
 
 
-def fit_clock(elapsed: Floats, run: Ints, step: float) -> Clock:
+def fit_clock(elapsed: Floats, run: Ints, step: float) -> Timeline:
     """Put rows on whole ticks if they were sampled regularly, allowing for jitter and for each run's own phase."""
     same_run = np.diff(run) == 0
     intervals = np.diff(elapsed)[same_run] / step
@@ -73,14 +73,14 @@ def fit_clock(elapsed: Floats, run: Ints, step: float) -> Clock:
         return clock
     step = _tidy(step * float(np.median(intervals[intervals < 1.5]))) if (intervals < 1.5).any() else step
     tick = elapsed / step
-    return Clock(np.where(np.abs(tick - np.rint(tick)) < _ROUNDING, np.rint(tick), tick), step)
+    return Timeline(np.where(np.abs(tick - np.rint(tick)) < _ROUNDING, np.rint(tick), tick), step)
 
 
 def _tidy(step: float) -> float:
     return float(f"{step:.12g}")
 
 
-def _shared_clock(elapsed: Floats, step: float) -> Clock | None:
+def _shared_clock(elapsed: Floats, step: float) -> Timeline | None:
     """Everyone's times bunch around the same moments. Counting the intervals between them lets that clock drift."""
     times, index = np.unique(elapsed, return_inverse=True)
     bunch = np.append(0, np.cumsum(np.diff(times) > step / 2))
@@ -90,10 +90,10 @@ def _shared_clock(elapsed: Floats, step: float) -> Clock | None:
     jitter = np.append((times - moments[bunch]) / step, (intervals - counts)[counts <= LONGEST_FILLED_GAP])
     if not counts.any() or np.abs(jitter).max() > _JITTER:
         return None
-    return Clock(np.append(0, counts.cumsum())[bunch[index]], _tidy((moments[-1] - moments[0]) / counts.sum()))
+    return Timeline(np.append(0, counts.cumsum())[bunch[index]], _tidy((moments[-1] - moments[0]) / counts.sum()))
 
 
-def _clock_per_run(elapsed: Floats, run: Ints, step: float) -> Clock | None:
+def _clock_per_run(elapsed: Floats, run: Ints, step: float) -> Timeline | None:
     """Fit one step to all runs and a phase to each, then move each run as a whole to the nearest tick."""
 
     def mean_of_run(values: Floats) -> Floats:
@@ -108,7 +108,7 @@ def _clock_per_run(elapsed: Floats, run: Ints, step: float) -> Clock | None:
     phase = mean_of_run(elapsed / step - count)
     first = elapsed.argmin()
     # Rounding just past the half keeps together the runs that lie exactly between two ticks.
-    return Clock(count + np.floor(phase - phase[first] - count[first] + 0.51), step)
+    return Timeline(count + np.floor(phase - phase[first] - count[first] + 0.51), step)
 
 
 def interpolate(source: str, tick: Floats, run: Ints, values: Floats) -> tuple[Ints, Ints, Floats]:

@@ -33,7 +33,7 @@ class IgnoredRows:
 
 
 @dataclass(frozen=True)
-class Tracks:
+class TrackRows:
     """The rows that show a target, sorted by track and time."""
 
     roles: Roles
@@ -48,7 +48,7 @@ class Tracks:
     ignored: IgnoredRows | None
 
 
-def read_tracks(table: Table, roles: Roles) -> Tracks:
+def read_tracks(table: Table, roles: Roles) -> TrackRows:
     count, clock = len(table.cells), roles[clock_role(roles)]
     time, is_seconds = table.times(clock)
     unit = re.search(r"(?:[\W_]|time|stamp)([mun]s)\W*$", table.header[clock].lower()) if table.header else None
@@ -90,7 +90,9 @@ def read_tracks(table: Table, roles: Roles) -> Tracks:
     reasons = {"flagged to be ignored": ~scored, "with no position": empty & scored, "out of view": lost}
     reasons |= {"with id -1": untracked & scored & ~empty, "repeated": repeat}
     dropped = {reason: int(rows.sum()) for reason, rows in reasons.items() if rows.any()}
-    return Tracks(roles, row, time[row], track[row], values.take(row, axis=0), stays, names, seconds, dropped, ignored)
+    return TrackRows(
+        roles, row, time[row], track[row], values.take(row, axis=0), stays, names, seconds, dropped, ignored
+    )
 
 
 def _scored_rows(table: Table, roles: Roles) -> Flags:
@@ -136,7 +138,7 @@ def _to_metres(lat: Floats, lon: Floats) -> tuple[Floats, Floats]:
     return east * scale, north * scale
 
 
-def check_tracks(table: Table, tracks: Tracks, *, stated: bool = False) -> None:
+def check_tracks(table: Table, tracks: TrackRows, *, stated: bool = False) -> None:
     """Refuse tracks that do not last, or do not move smoothly. Columns that the user has `stated` get more trust."""
     if len(tracks.row) < _FEWEST_ROWS:
         return
@@ -160,11 +162,11 @@ def _sample(rows: NDArray[Any]) -> NDArray[Any]:
     return rows if len(rows) <= _SAMPLE_ROWS else rows[np.linspace(0, len(rows) - 1, _SAMPLE_ROWS).astype(int)]
 
 
-def _share_of_single_rows(tracks: Tracks) -> float:
+def _share_of_single_rows(tracks: TrackRows) -> float:
     return float((np.bincount(tracks.track) == 1).sum() / len(tracks.track))
 
 
-def _typical_motion(tracks: Tracks) -> tuple[float, float, float]:
+def _typical_motion(tracks: TrackRows) -> tuple[float, float, float]:
     """The mean move between rows; the median miss of staying put or going on, whichever is nearer; the spread."""
     row, position = _sample(np.flatnonzero(np.diff(tracks.track) == 0)), tracks.values[:, :2]
     move, before = position[row + 1] - position[row], position[row] - position[row - 1]
@@ -173,7 +175,7 @@ def _typical_motion(tracks: Tracks) -> tuple[float, float, float]:
     return float(np.hypot(*move.T).mean()), float(miss), float(np.hypot(*_sample(position).std(axis=0)))
 
 
-def _check_wild_row(table: Table, tracks: Tracks) -> None:
+def _check_wild_row(table: Table, tracks: TrackRows) -> None:
     """The row that is farthest out sets the scene's size, so it must have got there by moving and not by a leap."""
     position = tracks.values[:, :2]
     middle = np.median(_sample(position), axis=0)
@@ -187,7 +189,7 @@ def _check_wild_row(table: Table, tracks: Tracks) -> None:
             raise InputError(f"{table.source}, {table.place(tracks.row[far])}: the position {problem}.")
 
 
-def _try_reading(table: Table, roles: Roles) -> Tracks | None:
+def _try_reading(table: Table, roles: Roles) -> TrackRows | None:
     """The tracks in the first rows, if these columns give plainly smooth ones."""
     with suppress(InputError):
         tracks = read_tracks(replace(table, cells=table.cells.head(_SAMPLE_ROWS)), roles)

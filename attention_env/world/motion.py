@@ -8,7 +8,7 @@ from attention_env.numerics.jit import inline_kernel, kernel, lazy_kernel
 from attention_env.numerics.records import Rows
 from attention_env.numerics.rng import Bits, Stream, fold_in, normal, random_bits, uniform
 from attention_env.world.spawning import sample
-from attention_env.world.state import NO_LEADER, Clock, Motion, Target, TargetPrior, WorldParams
+from attention_env.world.state import NO_LEADER, AxisState, Clock, Target, TargetPrior, WorldParams
 
 # A follower is a damped spring on its place beside the leader, per frame² and per frame.
 _COHESION = 0.004
@@ -39,7 +39,7 @@ def move(params: WorldParams, priors: Rows[TargetPrior], clock: Clock, targets: 
 
 
 @inline_kernel
-def _integrate(axis: Motion, accelerates: bool, noise: float) -> None:
+def _integrate(axis: AxisState, accelerates: bool, noise: float) -> None:
     """Thesis 2.20 and 2.33: a random kick acts for one frame, or stays in the acceleration."""
     acceleration = axis.acceleration + axis.sigma * noise
     axis.position += axis.velocity + 0.5 * acceleration
@@ -49,7 +49,7 @@ def _integrate(axis: Motion, accelerates: bool, noise: float) -> None:
 
 
 @inline_kernel
-def _bounce(axis: Motion, radius: float, size: float) -> None:
+def _bounce(axis: AxisState, radius: float, size: float) -> None:
     axis.position, way = reflect(axis.position, radius, size - radius)
     axis.velocity *= way
 

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from attention_env.scenario import COLOURS, Scenario
-from attention_env.scenario.camera import MOST_RESOLUTION
+from attention_env.scenario.truth import MOST_RESOLUTION
 from attention_env.world.rasteriser import BACKDROP_GREY, CameraParams, paint
 
 HUES = {"red": 0, "orange": 28, "yellow": 55, "green": 125, "cyan": 185, "blue": 225, "purple": 275, "pink": 325}  # °

@@ -65,7 +65,7 @@ class WorldConfig(NamedTuple):
     windows: Any  # (windows,) int64: the rows of `recording` at which an episode may start
 
 
-class Motion(Record):
+class AxisState(Record):
     """A target along one axis."""
 
     position: float
@@ -79,8 +79,8 @@ class Target(Record):
     visible: bool
     unreported: bool  # born or gone since the observer was last told
     has_events: bool  # a script, or a chance of a birth, a death or a change
-    x: Motion
-    y: Motion
+    x: AxisState
+    y: AxisState
     radius: float
     relevance: float
     contrast: float

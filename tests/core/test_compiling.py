@@ -25,8 +25,8 @@ def doubled_if_odd(x):
 """
 EPISODE = """
 import json, gymnasium, attention_env
-env = gymnasium.make("attention_env/Attention-v0", scenario=SCENARIO)
-policy, observation = attention_env.load_policy("alternating", env), env.reset(seed=0)[0]
+env = gymnasium.make("attention_env/Attention-v0", scenario=scenario, filter=kind)
+policy, observation = attention_env.load_policy(name, env), env.reset(seed=0)[0]
 errors = []
 for _ in range(8):
     observation, *_, info = env.step(policy.predict(observation)[0])
@@ -68,9 +68,12 @@ def test_the_digest_covers_a_file_that_only_supplies_constants(monkeypatch):
     assert digest() != before
 
 
-@pytest.mark.parametrize("name", ["occluders", "plaza"])
-def test_kernels_run_as_plain_python(name, tmp_path):
-    code = EPISODE.replace("SCENARIO", repr(name))
+@pytest.mark.parametrize(
+    "case",
+    [("occluders", "mixture", "alternating"), ("plaza", "kalman", "lookahead"), ("handover", "kalman", "learned")],
+)
+def test_kernels_run_as_plain_python(case, tmp_path):
+    code = f"scenario, kind, name = {case}" + EPISODE
     exec(code, compiled := {})
     plain = python(code + "print(json.dumps(errors))", tmp_path, NUMBA_DISABLE_JIT="1")
     assert json.loads(plain.stdout) == pytest.approx(compiled["errors"], rel=1e-6)

@@ -14,8 +14,8 @@ from support import ID, SCENARIOS, make, make_vec, scene
 
 from attention_env import InputError, Spec, load_policy, load_scenario, save_scenario
 from attention_env.common import bundled
+from attention_env.observer.layout import note_spec
 from attention_env.observer.observation import Observation
-from attention_env.observer.provenance import note_spec
 from attention_env.policies.features import describe
 
 DEFAULTS = load_policy("saliency-confidence", Spec(slots=1)).settings

@@ -10,10 +10,18 @@ from pydantic import Field, PlainValidator, SerializeAsAny, TypeAdapter, model_v
 from attention_env.common.errors import InputError
 from attention_env.common.importing import import_named
 from attention_env.common.settings import Amount, Settings, did_you_mean
-from attention_env.scenario.camera import Camera
 from attention_env.scenario.spans import fixed
 from attention_env.scenario.spec import FILTER_KINDS, Action, Filter, Periphery, Positive, Scene, Sensor, Spec
-from attention_env.scenario.truth import MOST_FRAMES, MOST_SCENERY, MOST_TARGETS, Colour, Recording, Scenery, Targets
+from attention_env.scenario.truth import (
+    MOST_FRAMES,
+    MOST_SCENERY,
+    MOST_TARGETS,
+    Camera,
+    Colour,
+    Recording,
+    Scenery,
+    Targets,
+)
 
 Reward = Literal["shaped", "mse", "weighted", "covariance"]
 Perception = Literal["analytic", "pixels"]

@@ -17,8 +17,7 @@ from attention_env.scenario import Spec
 from attention_env.scenario.params import make_params
 from attention_env.tracking.belief import Belief, belief_of, new_beliefs
 from attention_env.tracking.boxes import BoxTrack, carry_tracks, update_with_boxes
-from attention_env.tracking.dynamics import prepare_prediction
-from attention_env.tracking.update import (
+from attention_env.tracking.cycle import (
     forecast,
     initiate_from_survey,
     predict,
@@ -26,6 +25,7 @@ from attention_env.tracking.update import (
     update,
     update_from_periphery,
 )
+from attention_env.tracking.dynamics import prepare_prediction
 
 _SHORTEST_STEP = 1e-9  # frames; an unlimited speed for no time at all would be NaN
 
