@@ -1,4 +1,4 @@
-"""Time the Stable-Baselines3 adapter and training. It takes about seven minutes, and three more with --beside.
+"""Time the Stable-Baselines3 adapter and training. It takes about five minutes, and three more with --beside.
 
 python scripts/benchmarks/time_training.py [adapter] [learning] [--beside OTHER_CHECKOUT]
 """
@@ -26,7 +26,7 @@ ID, SCENARIO, SEEDS, EPISODES = "attention_env/Attention-v0", "occluders", (0, 1
 # Each method is a program that is given a seed, a number of seconds and a folder for its policy.
 TRAIN = """
 from attention_env.training import train
-steps = train("occluders", out=out, minutes=seconds / 60, seed=seed, start_from={}).steps
+steps = train("occluders", out=out, minutes=seconds / 60, seed=seed).steps
 """
 PPO = f"""
 import runpy
@@ -74,12 +74,11 @@ def episode_of(env):
 def learning(beside):
     """Each run has a process of its own, whose time includes the imports. This version scores every policy."""
     methods = {
-        "`train --minutes 0.5`": (HERE, TRAIN.format(None), 30),
-        "The same with `--start-from learned`": (HERE, TRAIN.format("'learned'"), 30),
+        "`train --minutes 0.5`": (HERE, TRAIN, 30),
         "Stock PPO, as above": (HERE, PPO, 30),
     }
     if beside:
-        methods["The other version's `train --minutes 1`"] = beside.resolve(), TRAIN.format(None), 60
+        methods["The other version's `train --minutes 1`"] = beside.resolve(), TRAIN, 60
     heading("Method", "Seed", "Seconds", "Steps", "Test MSE", "Over the best baseline's")
     for checkout, code, _ in methods.values():
         with tempfile.TemporaryDirectory() as out:

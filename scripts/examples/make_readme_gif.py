@@ -1,4 +1,4 @@
-"""Record the README's GIF: python scripts/examples/make_readme_gif.py [POLICY ...]"""
+"""Record the README's GIF: python scripts/examples/make_readme_gif.py [POLICY,FILTER ...]"""
 
 import argparse
 import sys
@@ -29,7 +29,10 @@ def few_colours():
 
 def record(options):
     scenario = load_scenario(options.scenario, frames=options.frames)
-    runs = [Playthrough(name, scenario, name, "test") for name in options.policies]
+    panes = [pane.partition(",")[::2] for pane in options.panes]
+    runs = [
+        Playthrough(f"{policy}, {kind} filter", scenario.with_filter(kind), policy, "test") for policy, kind in panes
+    ]
     show = Playback(runs, options.seed, frozenset({"truth", "trails"}), scenario.description)
     width, height = natural_size(show.page(0))
     canvas, palette = Canvas((WIDTH, round(WIDTH * height / width))), few_colours()
@@ -42,7 +45,7 @@ def record(options):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("policies", nargs="*", default=["learned", "max-uncertainty"])
+    parser.add_argument("panes", nargs="*", default=["learned,mixture", "alternating,kalman"])
     parser.add_argument("--scenario", default="saccades")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--frames", type=int, default=75)
