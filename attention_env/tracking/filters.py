@@ -7,10 +7,11 @@ the published estimate itself. A filter written in Python needs nothing here: se
 from typing import Any
 
 from attention_env.glimpse import Detection, Glimpse
-from attention_env.numerics.jit import inline_kernel, kernel
+from attention_env.numerics.jit import inline_kernel, kernel, lazy_kernel
+from attention_env.numerics.records import Rows
 from attention_env.scenario.params import Params
 from attention_env.tracking import kalman, mixture
-from attention_env.tracking.belief import Belief, Estimate
+from attention_env.tracking.belief import Belief, Component, Estimate, Track
 from attention_env.tracking.visibility import discount_tracks_in_front, judge_scenery
 
 
@@ -68,6 +69,8 @@ def predict_visibility(params: Params, belief: Belief) -> None:
 @inline_kernel
 def update(params: Params, detection: Detection, slot: int, belief: Belief) -> None:
     track = belief.tracks[slot]
+    if params.accelerates and params.bounces:
+        _recover_from_misread_bounce(detection, track, belief.components[slot])
     if params.filter.mixture:
         mixture.update(detection, track, belief.components[slot])
     else:
@@ -92,6 +95,18 @@ def _add(estimate: Estimate, position: float, velocity: float, velocity_variance
     estimate.position += position
     estimate.velocity += velocity
     estimate.cov.vv += velocity_variance
+
+
+@lazy_kernel
+def _recover_from_misread_bounce(detection: Detection, track: Track, components: Rows[Component]) -> None:
+    """A bounce that is taken for a fall leaves a wrong acceleration, which little process noise would never mend."""
+    along_x = kalman.fading_factor(track.x, detection.x, detection.variance)
+    along_y = kalman.fading_factor(track.y, detection.y, detection.variance)
+    kalman.fade(track.x, along_x)
+    kalman.fade(track.y, along_y)
+    for component in components:
+        kalman.fade(component.x, along_x)
+        kalman.fade(component.y, along_y)
 
 
 @inline_kernel

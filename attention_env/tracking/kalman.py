@@ -11,6 +11,8 @@ from attention_env.numerics.jit import inline_kernel, lazy_kernel
 from attention_env.scenario.params import FilterParams, Params
 from attention_env.tracking.belief import Estimate
 
+_DIVERGED = 16.0  # a normalised squared innovation of 4σ
+
 
 @inline_kernel
 def start(prior: FilterParams, z: float, r: float, x: Estimate) -> None:
@@ -52,6 +54,21 @@ def update(x: Estimate, z: float, r: float) -> None:
     P.va -= kv * P.pa
     P.aa -= ka * P.pa
     P.pp, P.pv, P.pa = kp * r, kv * r, ka * r  # as products, which cannot cancel to zero after a long gap
+
+
+@inline_kernel
+def fading_factor(x: Estimate, z: float, r: float) -> float:
+    """1 or, if the measurement is too far off for the filter to be right, its normalised squared innovation."""
+    surprise = (z - x.position) ** 2 / (x.cov.pp + r)
+    return surprise if surprise > _DIVERGED else 1.0
+
+
+@inline_kernel
+def fade(x: Estimate, factor: float) -> None:
+    """Scale the covariance up, so that the past counts for less."""
+    P = x.cov
+    P.pp, P.pv, P.pa = factor * P.pp, factor * P.pv, factor * P.pa
+    P.vv, P.va, P.aa = factor * P.vv, factor * P.va, factor * P.aa
 
 
 @inline_kernel

@@ -88,3 +88,9 @@ def test_the_filter_stays_locked_on_through_bounces(targets, motion):
     frames = run(scene({"count": 3, "process_noise": 0} | targets, scene={"motion": motion}), scenes=256)
     assert frames["nees"][frames["scored"]].mean() < 4
     assert frames["mse"][-50:].mean() < 1
+
+
+@pytest.mark.parametrize("kind", ["kalman", "mixture"])
+def test_a_ball_that_bounces_before_its_gravity_is_known_is_not_lost(kind):
+    low = scene({"count": 3, "y": [470, 490], "ay": 0.5, "process_noise": 0}, scene={"motion": "constant-acceleration"})
+    assert run(low, scenes=64, filter=kind)["errors"][-50:].mean() < 3
