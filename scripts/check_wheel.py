@@ -78,7 +78,9 @@ class Installation:
         self.run(sys.executable, "-m", "build", "--wheel", "--outdir", self.folder, ROOT)
         self.run(sys.executable, "-m", "venv", self.venv)
         (wheel,) = self.folder.glob("*.whl")
-        self.run("pip", "install", "--constraint", "constraints.txt", f"{wheel}[{','.join(extras)}]")
+        self.run(
+            "pip", "install", "--constraint", "constraints.txt", f"{wheel}[{','.join(extras)}]" if extras else wheel
+        )
         subprocess.run(["chmod", "-R", "a-w", self.venv], check=True)
 
     def run(self, program, *arguments, check=True):
