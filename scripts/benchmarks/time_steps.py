@@ -1,6 +1,6 @@
 """Steps per second of the environment, as ratios to a plain filterpy loop timed in the same run.
 
-python scripts/benchmarks/time_steps.py [step] [challenge] [scaling] [policies] [memory]
+python scripts/benchmarks/time_steps.py [step] [challenge] [variants] [scaling] [policies] [memory]
 """
 
 import resource
@@ -78,6 +78,36 @@ def challenge():
     beside_filterpy(8, {f"  {name}, 1,024 scenes": batched(name, 1024) for name in group("challenge")}, rounds=11)
 
 
+def variants():
+    """The cost of a frame with the mixture, and with four sensors, over that of a plain one."""
+    print("the time of a frame of 256 scenes, over the plain one's")
+    for name in ("manoeuvres", "occluders", "flocks", "plaza"):
+        plain_task = attention_env.load_scenario(name, frames=60)
+        tasks = {"plain": plain_task, "mixture": plain_task.with_filter("mixture")}
+        tasks["four sensors"] = plain_task.changed(sensor={"count": 4})
+        seconds = time_in_turns({label: frames_of(task) for label, task in tasks.items()}, 7, at_least=TURN)
+        print(
+            f"  {name:12}", *(f"{label}: {np.median(each / seconds['plain']):.2f} " for label, each in seconds.items())
+        )
+
+
+def frames_of(scenario):
+    """A job that replays an episode of max-uncertainty's actions, and counts its frames."""
+    envs = gym.make_vec(ID, 256, scenario=scenario)
+    policy, observation, actions = attention_env.load_policy("max-uncertainty", envs), envs.reset(seed=0)[0], []
+    for _ in range(scenario.frames * len(scenario.spec.sensors)):
+        actions.append(policy.predict(observation)[0])
+        observation = envs.step(actions[-1])[0]
+
+    def episode():
+        envs.reset(seed=0)
+        for action in actions:
+            envs.step(action)
+        return scenario.frames
+
+    return episode
+
+
 def scaling():
     print("ns per target and step")
     for scenes in (1, 16, 256, 1024, 16384):
@@ -120,6 +150,6 @@ def memory():
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (step, challenge, scaling, policies, memory)}
+    parts = {part.__name__: part for part in (step, challenge, variants, scaling, policies, memory)}
     for name in sys.argv[1:] or parts:
         parts[name]()
