@@ -10,6 +10,7 @@ import time
 import numpy as np
 import pytest
 from PIL import ImageGrab
+from support import wait_for
 from viewer.helpers import make_playback, picture
 
 from attention_env.drawing import natural_size
@@ -31,6 +32,8 @@ class Desktop:
         self.program = subprocess.Popen(
             [sys.executable, "-c", code], env=self.environment, stdout=subprocess.PIPE, text=True
         )
+        # SDL replaces its first window before it draws, so wait for a picture on the black screen.
+        wait_for(lambda: ImageGrab.grab(xdisplay=self.display).getbbox())
         self.window = self.do("search --sync --onlyvisible --class .").split()[0]
         self.do(f"windowmove --sync {self.window} 0 0 windowfocus --sync {self.window}")
 
