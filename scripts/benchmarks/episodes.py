@@ -28,18 +28,22 @@ def single(env, choices):
 
 
 def batched(scenario, scenes):
-    """An episode of max-uncertainty's own actions, replayed so that the policy's time is not counted."""
+    """An episode of max-uncertainty's own actions, replayed so that the policy's time is not counted.
+
+    The job counts frames: with several sensors, a frame takes a step for each.
+    """
     envs = gym.make_vec(ID, num_envs=scenes, scenario=scenario)
     policy, script = attention_env.load_policy("max-uncertainty", envs), []
     observation, _ = envs.reset(seed=0)
-    for _ in range(envs.scenario.frames):
+    truncated = [False]
+    while not truncated[0]:
         script.append(policy.predict(observation)[0])
-        observation = envs.step(script[-1])[0]
+        observation, _, _, truncated, _ = envs.step(script[-1])
 
     def episode():
         envs.reset(seed=0)
         for actions in script:
             envs.step(actions)
-        return scenes * len(script)
+        return scenes * envs.scenario.frames
 
     return episode

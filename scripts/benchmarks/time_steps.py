@@ -85,27 +85,10 @@ def variants():
         plain_task = attention_env.load_scenario(name, frames=60)
         tasks = {"plain": plain_task, "mixture": plain_task.with_filter("mixture")}
         tasks["four sensors"] = plain_task.changed(sensor={"count": 4})
-        seconds = time_in_turns({label: frames_of(task) for label, task in tasks.items()}, 7, at_least=TURN)
+        seconds = time_in_turns({label: batched(task, 256) for label, task in tasks.items()}, 7, at_least=TURN)
         print(
             f"  {name:12}", *(f"{label}: {np.median(each / seconds['plain']):.2f} " for label, each in seconds.items())
         )
-
-
-def frames_of(scenario):
-    """A job that replays an episode of max-uncertainty's actions, and counts its frames."""
-    envs = gym.make_vec(ID, 256, scenario=scenario)
-    policy, observation, actions = attention_env.load_policy("max-uncertainty", envs), envs.reset(seed=0)[0], []
-    for _ in range(scenario.frames * len(scenario.spec.sensors)):
-        actions.append(policy.predict(observation)[0])
-        observation = envs.step(actions[-1])[0]
-
-    def episode():
-        envs.reset(seed=0)
-        for action in actions:
-            envs.step(action)
-        return scenario.frames
-
-    return episode
 
 
 def scaling():
