@@ -251,9 +251,11 @@ def _look_gain(
             )
         gain, after[index] = gain + prospect.worth * left * removed, left * (1.0 - removed)
     if nearest != _NONE:
-        nearest = attended if attended != _NONE else nearest
-        prospect, left = prospects[nearest], before[nearest]
-        removed = 1.0 if prospect.choice >= slots else _measured_share(prospect, left, 2.0 * gaze.noise)
+        nearest, apart = (attended, 0.0) if attended != _NONE else (nearest, least)
+        prospect, left, removed = prospects[nearest], before[nearest], 1.0
+        if prospect.choice < slots:
+            reached = _chance_reached(gaze, prospect.error * left, apart, nearest == attended)
+            removed = reached * _measured_share(prospect, left, 2.0 * gaze.noise)
         gain, after[nearest] = prospect.worth * left * removed, left * (1.0 - removed)
     return gain
 
@@ -276,9 +278,14 @@ def _foveal_share(
     if untracked:  # a detection much vaguer than this starts no useful track
         vaguest = 2.0 * max((params.cutoff / 6.0) ** 2, 4.0 * gaze.noise)  # 3σ either way, or twice its best σ
         return 1.0 / (1.0 + float(noise / vaguest) ** 2)
+    return _chance_reached(gaze, error, apart, attended) * _measured_share(prospect, left, noise)
+
+
+@inline_kernel
+def _chance_reached(gaze: GazeRow, error: float, apart: float, attended: bool) -> float:
+    """That a target is within the look's reach, if its track is `apart` from the gaze and `error` from it, in px²."""
     reach = gaze.attended_reach if attended else gaze.reach
-    reached = share_before(min((reach - math.sqrt(apart)) / (_TWO_SIGMA * math.sqrt(error)), 1.0))
-    return reached * _measured_share(prospect, left, noise)
+    return share_before(min((reach - math.sqrt(apart)) / (_TWO_SIGMA * math.sqrt(error + _TINY)), 1.0))
 
 
 @inline_kernel

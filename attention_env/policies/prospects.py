@@ -45,6 +45,7 @@ _AVERAGED_NOISE = 0.8  # the noise of `recent_overlap`, as a share of one readin
 _COINCIDENCE_NOW = 0.1  # the share of `coincidence` that is allowed for this frame's overlap
 _FALSE_AT_FIRST = 0.3  # the odds that a track with one detection is clutter
 _BLOCKED_AT_FIRST = 0.02  # the odds, before any miss, that something keeps a target from the sensor
+_ELSEWHERE = 3.0  # frames' worth of doubt about a miss, where it may have been another sensor's, in another area
 _TURNED_PATIENCE = 0.35  # as `patience`, for the error of a turn
 _PATIENCE_IF_MISLED = 10.0  # is added to it if the filter's noises say nothing; so high that tracks take turns
 _OVERDUE = 1.25  # cycles, after which that adds no more, or it would outweigh any price
@@ -76,10 +77,11 @@ class LookaheadSettings(Settings):
     back_off: Positive = 20  # frames for a missed target to come back into view
 
     # What a look is worth.
-    patience: Amount = 0.6  # the power of a calm track's wait by which its worth grows
+    patience: Amount = 0.55  # the power of a calm track's wait by which its worth grows
+    crowded_patience: Amount = 1.2  # is added to that where footprints cover the scene, and overlaps say little
     hiding: Amount = 0.3  # how much the error that would build up behind scenery counts
     revisit: Positive = 0.2  # the rate, per frame in view, at which a track will be seen anyway before it hides
-    rest_below: Amount = 1.5  # prices: rest if no look would save as much
+    rest_below: Amount = 1  # prices: rest if no look would save as much
     vanishing: Amount = 0.007  # unlabelled targets that vanish, a frame
     ghost_worth: Amount = 1  # of clearing a false track, in the cost of a frame of it
     discovery_worth: Amount = 3  # of finding a target, in the cost of a frame of missing it
@@ -123,9 +125,12 @@ def value_tracks(
 
     `confined` says whether any sensor has an area.
     """
-    calibration, live, count = calibrate(tracks, mask), 0, 0
+    calibration, live, covered, count = calibrate(tracks, mask), 0, 0.0, 0
     for slot in range(len(mask)):
-        live += mask[slot] > 0
+        if mask[slot] > 0:
+            live, covered = live + 1, covered + math.pi * (2.0 * tracks[slot].radius) ** 2
+    crowding = 1.0 - math.exp(-covered / (params.width * params.height))  # the chance that a footprint meets a target
+    patience = settings.patience + settings.crowded_patience * crowding
     cycle = max(live / params.sensors, 1.0)  # frames in which every track could have a look
     for slot in range(len(mask)):
         track, prospect = tracks[slot], prospects[count]
@@ -133,8 +138,8 @@ def value_tracks(
             continue
         prospect.choice, prospect.x, prospect.y, prospect.vx, prospect.vy = slot, track.x, track.y, track.vx, track.vy
         prospect.variance = max(track.var_x + track.var_y, _LEAST_VARIANCE)
-        prospect.error, in_view, turned = _expected_error(settings, params, calibration, scenery, track)
-        frames = _frames_saved(settings, params, calibration, track, cycle, turned)
+        prospect.error, in_view, turned = _expected_error(settings, params, calibration, confined, scenery, track)
+        frames = _frames_saved(params, calibration, track, cycle, patience, turned)
         if scenery[0].right > scenery[0].left:
             frames += settings.hiding * _frames_hidden(settings, params, scenery, track)
         prospect.worth = weight_of(params, track) * prospect.error * in_view * frames
@@ -148,7 +153,12 @@ def value_tracks(
 
 @kernel
 def _expected_error(
-    settings: LookaheadSettings, params: Params, calibration: Calibration, scenery: Rows[Rectangle], track: TrackRow
+    settings: LookaheadSettings,
+    params: Params,
+    calibration: Calibration,
+    confined: bool,
+    scenery: Rows[Rectangle],
+    track: TrackRow,
 ) -> tuple[float, float, float]:
     """The track's expected squared error if it is in view, the chance that it is, and the share that a turn explains.
 
@@ -166,7 +176,8 @@ def _expected_error(
     )
     turned = 1.0 - math.exp(-doubt * settings.turn_rate * age)
     swerve = own * settings.turn_size * max(math.hypot(track.vx, track.vy) * age, _LEAST_SWERVE * calm)
-    emerged = 1.0 - _chance_blocked(params, track) * math.exp(-track.since_looked / (own * settings.back_off))
+    waited = track.since_looked + (_ELSEWHERE if confined else 0.0)
+    emerged = 1.0 - _chance_blocked(params, track) * math.exp(-waited / (own * settings.back_off))
     limit = math.inf if params.labelled else params.cutoff**2
 
     blank = _likelihood(settings, params, track, 0.0, 0.0)
@@ -225,7 +236,7 @@ def _likelihood(settings: LookaheadSettings, params: Params, track: TrackRow, no
 
 @inline_kernel
 def _frames_saved(
-    settings: LookaheadSettings, params: Params, calibration: Calibration, track: TrackRow, cycle: float, turned: float
+    params: Params, calibration: Calibration, track: TrackRow, cycle: float, patience: float, turned: float
 ) -> float:
     """For how many frames a look spares the track its present error.
 
@@ -234,9 +245,7 @@ def _frames_saved(
     waited = track.since_seen + _chance_blocked(params, track) * (track.since_looked - track.since_seen)
     cycles = min((waited + 0.5) / cycle, _LONGEST_RELIEF)
     in_turn = math.pow(min(track.since_looked / cycle, _OVERDUE), -_PATIENCE_IF_MISLED * calibration.slope)
-    return cycle * (
-        (1.0 - turned) * in_turn * math.pow(cycles, settings.patience) + turned * math.pow(cycles, _TURNED_PATIENCE)
-    )
+    return cycle * ((1.0 - turned) * in_turn * math.pow(cycles, patience) + turned * math.pow(cycles, _TURNED_PATIENCE))
 
 
 @inline_kernel

@@ -79,3 +79,9 @@ def test_each_sensor_keeps_to_the_targets_in_its_area(name):
     targets = [{"x": x, "y": y, "filter_noise": 0.1} | STILL for x in (100, 400) for y in (100, 400)]
     actions = run(scene(*targets, frames=30, sensor=[LEFT, RIGHT]), name, scenes=4)["action"]
     assert (set(actions[0::2].flat), set(actions[1::2].flat)) == ({0, 1}, {2, 3})
+
+
+def test_the_planner_asks_other_sensors_for_a_target_that_one_keeps_missing():
+    leaver = {"x": 235, "y": 250, "filter_noise": 0.05, "changes": [{"frame": 20, "vx": 20}, {"frame": 24, "vx": 0}]}
+    scenario = scene(leaver | STILL, sensor=[LEFT, RIGHT], score={"look_cost": 3}, frames=80)
+    assert run(scenario, "lookahead", scenes=8)["errors"][-1].max() < 10**2

@@ -94,6 +94,22 @@ def test_the_planner_trusts_a_filter_that_is_right_and_retries_a_chance_miss():
     assert score_episodes(scenario, "lookahead", 128).mse < 1.03 * score_episodes(scenario, rule, 128).mse
 
 
+def test_the_planner_attends_a_track_that_is_too_vague_to_catch_in_passing():
+    targets = {"count": 7, "speed": [0.1, 0.5], "process_noise": 2e-4}
+    frames = run(scene(targets, sensor={"gaze_speed": 18, "noise": 0.05}, frames=400), "lookahead", scenes=48)
+    assert frames["errors"].max() < 100**2
+
+
+def test_the_planner_takes_turns_more_evenly_where_footprints_are_too_crowded_to_read():
+    targets = {"count": 13, "radius": 40, "speed": [1, 3], "turn_chance": 0.2, "process_noise": 0.02}
+    scenario = scene(targets, scene={"height": 280}, filter={"process_noise": 0.5}, warmup=30)
+    policies = "lookahead", load_policy("lookahead", scenario, crowded_patience=0), "confidence-decay"
+    usual, eager, baseline = (run(scenario, each, scenes=32) for each in policies)
+    waits = [decode(frames, scenario.spec).tracks.since_looked[30:].max(axis=2).mean() for frames in (usual, eager)]
+    assert waits[0] < 0.9 * waits[1]
+    assert mse(usual) < mse(baseline)
+
+
 def test_random_is_even_over_valid_actions():
     actions = run(scene({"count": 3}, slots=5, action="both", scene={"grid": [2, 1]}), "random", scenes=50)["action"]
     assert np.bincount(actions.ravel()) / actions.size == pytest.approx([0.2] * 3 + [0, 0, 0.2, 0.2], abs=0.015)
