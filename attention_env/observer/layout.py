@@ -135,14 +135,22 @@ def observation_space(spec: Spec) -> spaces.Dict[Any]:
     lowest = {"mask": 0.0, "cells": 0.0}
     boxes: dict[str, Any] = {key: spaces.Box(lowest.get(key, -1.0), 1.0, shape) for key, shape in shapes(spec).items()}
     boxes["cells"].grid, boxes["cells"].action = spec.scene.grid, spec.action  # for a network that gets only the spaces
-    boxes["cells"].facts = {
+    boxes["cells"].facts = task_facts(spec)
+    return spaces.Dict(boxes)
+
+
+def task_facts(spec: Spec) -> dict[str, float]:
+    """What a network is told of the task, because the observation does not say it."""
+    return {
         "sensors": len(spec.sensors),
         "mixture": spec.filter.kind == "mixture",
         "weighted": spec.weighted,
         "rests": spec.look_cost is not None,
         "look_cost": (spec.look_cost or 0.0) / spec.scene.unit**2,
+        "miss_chance": spec.sensor.miss_chance,
+        "clutter": spec.sensor.clutter,
+        "overlap_noise": spec.periphery.overlap_noise,
     }
-    return spaces.Dict(boxes)
 
 
 def flattened(observation: dict[str, Array]) -> Array:

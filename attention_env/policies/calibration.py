@@ -2,6 +2,8 @@
 
 One track's surprise is too noisy to act on: a track that seems calm by chance would be neglected, and so never
 show that it is not.
+
+The planner and the network's features both use it, so trained policies depend on every number here.
 """
 
 import math

@@ -21,10 +21,11 @@ from attention_env.numerics.geometry import clip
 from attention_env.numerics.jit import entry_kernel
 from attention_env.numerics.records import Array
 from attention_env.observer.encoding import GAZE_CODES, ROOTED, SCENERY_CODES, TRACK_CODES, decode_rows
-from attention_env.observer.layout import COLUMNS
+from attention_env.observer.layout import COLUMNS, task_facts
 from attention_env.observer.observation import Observation
 from attention_env.policies.decoding import as_float32, new_decoded_rows, run
 from attention_env.policies.place_features import LINKS, describe_places, map_tracks, shortlist_cells
+from attention_env.policies.relative_features import compare_places, compare_tracks, trace_strays
 from attention_env.policies.track_features import (
     ERRORS,
     FAR,
@@ -33,7 +34,6 @@ from attention_env.policies.track_features import (
     SHARED_FEATURES,
     Candidate,
     Facts,
-    compare_tracks,
     describe_neighbours,
     describe_tracks,
 )
@@ -58,16 +58,10 @@ class Features(NamedTuple):
 
 def facts_of(spec: Spec) -> Any:
     """(1,) Facts."""
-    return Facts.one(
-        sensors=len(spec.sensors),
-        mixture=spec.filter.kind == "mixture",
-        weighted=spec.weighted,
-        rests=spec.look_cost is not None,
-        look_cost=(spec.look_cost or 0.0) / spec.scene.unit**2,
-    )
+    return Facts.one(**task_facts(spec))
 
 
-PLAIN_FACTS = Facts.one(sensors=1)
+PLAIN_FACTS = facts_of(Spec(slots=1))
 
 
 def describe(
@@ -98,16 +92,16 @@ def describe_unchecked(
     features.choices[:, -1] = slots + cells
     at_once = max(_TRACKS_AT_ONCE // max(slots, 1), 1)
     if scenes <= at_once:
-        _describe_part(batch, grid, facts, features)
+        _describe_part(batch, grid, facts, version, features)
         return features
     for start in range(0, scenes, at_once):
         part = slice(start, start + at_once)
         seen = Observation(*[rows[part] for rows in batch])
-        _describe_part(seen, grid, facts[part], Features(*[rows[part] for rows in features]))
+        _describe_part(seen, grid, facts[part], version, Features(*[rows[part] for rows in features]))
     return features
 
 
-def _describe_part(batch: Observation, grid: tuple[int, int], facts: Array, features: Features) -> None:
+def _describe_part(batch: Observation, grid: tuple[int, int], facts: Array, version: int, features: Features) -> None:
     (own, shared, links, mask, choices), cells, slots = features, batch.cells, batch.mask.shape[1]
     scratch = _scratch(get_ident(), *own.shape[:2], slots, batch.scenery.shape[1], *grid)
     (tracks, gazes, scenery), candidates, expected = scratch.rows, scratch.candidates, scratch.expected
@@ -117,13 +111,16 @@ def _describe_part(batch: Observation, grid: tuple[int, int], facts: Array, feat
     filled = candidates, own, shared
     run(describe_tracks, facts, batch.gaze, batch.tracks, mask, tracks, scenery, scratch.by_slot, *filled, choices)
     run(describe_neighbours, mask, tracks, scratch.by_slot, own)
-    if own.shape[2] > OWN_FEATURES[1]:
-        run(compare_tracks, facts, gazes, mask, tracks, scratch.indices, *filled)
     expected.fill(0.0)
     run(map_tracks, gazes, slots, candidates, scratch.by_column, expected)
     if own.shape[1] > slots:
-        run(shortlist_cells, gazes, cells, expected, slots, scratch.by_column, scratch.by_cell, candidates, choices)
+        room = scratch.by_column, scratch.by_cell
+        run(shortlist_cells, version, gazes, cells, expected, slots, *room, candidates, choices)
     run(describe_places, gazes, cells, mask, scenery, expected, candidates, own, links)
+    if version > 1:
+        run(compare_tracks, facts, gazes, mask, tracks, scratch.indices, *filled)
+        run(trace_strays, gazes, cells, mask, tracks, expected, candidates, scratch.by_slot, own)
+        run(compare_places, gazes, cells, mask, expected, candidates, links, scratch.by_candidate, own)
 
 
 class _Scratch:
@@ -137,11 +134,8 @@ class _Scratch:
         self.candidates = Candidate.zeros(scenes, candidates)
         self.expected = np.empty((scenes, rows, columns))  # how many tracks should show in each cell
         self.indices = np.empty((slots + 1, INDICES))  # the last row has the greatest of each
-        self.by_slot, self.by_column, self.by_cell = (
-            np.empty((ERRORS, slots)),
-            np.empty(columns),
-            np.empty(rows * columns),
-        )
+        self.by_slot, self.by_candidate = np.empty((ERRORS, slots)), np.empty(candidates)
+        self.by_column, self.by_cell = np.empty(columns), np.empty((2, rows * columns))
 
 
 @lru_cache(maxsize=64)

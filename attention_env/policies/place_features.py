@@ -10,8 +10,8 @@ from attention_env.numerics.records import Array
 from attention_env.policies.track_features import PLACE_AT, USUAL_COUNT, clearance_at, squash
 
 LINKS = 3
-_MEASURED, _NEAR_GOAL, _ON_THE_WAY = range(LINKS)
-_SALIENCY, _WAITED = range(2)  # a cell's columns
+MEASURED, NEAR_GOAL, ON_THE_WAY = range(LINKS)
+SALIENCY, WAITED = range(2)  # a cell's columns
 _GOAL_RANGE, _WAY_RANGE = 60.0, 100.0  # px at which a link to a track is halved
 _SPOTLIGHT_FALLOFF = 2.0  # px: a spotlight measures one thing, like a very narrow fovea
 _BLIND_BEYOND = 25.0  # falloffs
@@ -39,17 +39,21 @@ def map_tracks(gazes: Array, slots: int, candidates: Array, across: Array, expec
 
 @entry_kernel
 def shortlist_cells(
+    version: int,
     gazes: Array,
     cells: Array,
     expected: Array,
     slots: int,
     across: Array,
-    appeal: Array,
+    appeals: Array,
     candidates: Array,
     choices: Array,
 ) -> None:
-    """Cells appeal if they are likely to hold a newcomer, or if a fovea there would cover uncertain tracks."""
-    scenes, rows, columns = expected.shape
+    """Cells appeal if they are likely to hold a newcomer, or if a fovea there would cover uncertain tracks.
+
+    From version 2, every other place goes by the first reason alone, so that a fovea can always search.
+    """
+    (scenes, rows, columns), appeal, to_search = expected.shape, appeals[0], appeals[1]
     for scene in range(scenes):
         gaze = gazes[scene]
         width, height, falloff = gaze.width, gaze.height, gaze.falloff
@@ -60,10 +64,10 @@ def shortlist_cells(
             if falloff > 0.0 and track.worth != 0.0:
                 x, y = track.x, track.y
                 for column in range(columns):
-                    across[column] = _cover(_centre(column, width, columns) - x, falloff)
+                    across[column] = _cover(centre(column, width, columns) - x, falloff)
                 for row in range(rows):
                     down, covered = (
-                        track.worth * _cover(_centre(row, height, rows) - y, falloff),
+                        track.worth * _cover(centre(row, height, rows) - y, falloff),
                         appeal[row * columns :],
                     )
                     for column in range(columns):
@@ -74,18 +78,20 @@ def shortlist_cells(
         for row in range(rows):
             for column in range(columns):
                 cell = row * columns + column
-                waited = cells[scene, cell, _WAITED]
-                unexplained = _unexplained(cells[scene, cell, _SALIENCY], expected[scene, row, column])
-                newcomer, tie_break = unexplained * (0.6 + waited) + 0.1 * waited, 1e-3 * waited - 1e-6 * cell
+                waited = cells[scene, cell, WAITED]
+                excess = unexplained(cells[scene, cell, SALIENCY], expected[scene, row, column])
+                newcomer, tie_break = excess * (0.6 + waited) + 0.1 * waited, 1e-3 * waited - 1e-6 * cell
                 appeal[cell] = (1.0 - gaze.labelled) * newcomer + 0.3 * appeal[cell] / (most + 1e-6) + tie_break
+                to_search[cell] = newcomer + tie_break
 
         for place in range(slots, candidates.shape[1]):
-            best = 0
-            for cell in range(len(appeal)):
-                if appeal[cell] > appeal[best]:
+            best, ranked = 0, appeals[1 if version > 1 and not gaze.labelled and (place - slots) % 2 else 0]
+            for cell in range(len(ranked)):
+                if ranked[cell] > ranked[best]:
                     best = cell
-            appeal[best], choices[scene, place], chosen = -math.inf, slots + best, candidates[scene, place]
-            chosen.x, chosen.y = _centre(best % columns, width, columns), _centre(best // columns, height, rows)
+            appeal[best] = to_search[best] = -math.inf
+            choices[scene, place], chosen = slots + best, candidates[scene, place]
+            chosen.x, chosen.y = centre(best % columns, width, columns), centre(best // columns, height, rows)
 
 
 @entry_kernel
@@ -108,10 +114,8 @@ def describe_places(
             most_worth = max(most_worth, candidates[scene, slot].worth)
         for row in range(rows):
             for column in range(columns):
-                unexplained = _unexplained(
-                    cells[scene, row * columns + column, _SALIENCY], expected[scene, row, column]
-                )
-                most_unexplained = max(most_unexplained, unexplained)
+                excess = unexplained(cells[scene, row * columns + column, SALIENCY], expected[scene, row, column])
+                most_unexplained = max(most_unexplained, excess)
         crowding, falloff = USUAL_COUNT / max(count, USUAL_COUNT), gaze.falloff or _SPOTLIGHT_FALLOFF
         farthest, goal_x, goal_y = (
             min(gaze.reach, _BLIND_BEYOND * falloff) ** 2,
@@ -135,16 +139,16 @@ def describe_places(
                         squared(x - track.x, y - track.y),
                         squared(landing_x - track.x, landing_y - track.y),
                     )
-                    links[scene, link + _NEAR_GOAL, slot] = weight * _GOAL_RANGE**2 / (_GOAL_RANGE**2 + from_goal)
-                    links[scene, link + _ON_THE_WAY, slot] = weight * 0.5 * _WAY_RANGE**2 / (_WAY_RANGE**2 + apart)
+                    links[scene, link + NEAR_GOAL, slot] = weight * _GOAL_RANGE**2 / (_GOAL_RANGE**2 + from_goal)
+                    links[scene, link + ON_THE_WAY, slot] = weight * 0.5 * _WAY_RANGE**2 / (_WAY_RANGE**2 + apart)
                     if apart < farthest:
                         away, odds = math.sqrt(apart), max(track.error / (2.0 * gaze.noise + 1e-6), 1e-6)
                         gain = odds / (odds + math.exp(np.float32(2.0 * away / falloff))) * min(gaze.reach - away, 1.0)
-                        links[scene, link + _MEASURED, slot] = gain
+                        links[scene, link + MEASURED, slot] = gain
                         measured, removed = measured + gain, removed + gain * track.worth
 
             row, column = _index(y, gaze.height, rows), _index(x, gaze.width, columns)
-            saliency, tracked = cells[scene, row * columns + column, _SALIENCY], expected[scene, row, column]
+            saliency, tracked = cells[scene, row * columns + column, SALIENCY], expected[scene, row, column]
             features = (
                 1.0 if place >= slots else 0.0,
                 share,
@@ -155,9 +159,9 @@ def describe_places(
                 squash(min(gaze.width / 2 - abs(x), gaze.height / 2 - abs(y)), 30.0),  # to the scene's edge
                 squash(clearance_at(scenery[scene], x, y), 15.0),
                 2.0 * saliency,
-                2.0 * cells[scene, row * columns + column, _WAITED] - 1.0,
+                2.0 * cells[scene, row * columns + column, WAITED] - 1.0,
                 min(tracked, 2.0),
-                4.0 * _unexplained(saliency, tracked),
+                4.0 * unexplained(saliency, tracked),
                 4.0 * most_unexplained,
             )
             for index in range(len(features)):
@@ -165,12 +169,12 @@ def describe_places(
 
 
 @inline_kernel
-def _unexplained(saliency: float, tracks: float) -> float:
+def unexplained(saliency: float, tracks: float) -> float:
     return max(saliency - _TRACK_SALIENCY * tracks, 0.0)
 
 
 @inline_kernel
-def _centre(index: int, side: float, count: int) -> float:
+def centre(index: int, side: float, count: int) -> float:
     return (index + 0.5) * (side / count) - side / 2
 
 
@@ -181,7 +185,7 @@ def _index(position: float, side: float, count: int) -> int:
 
 @inline_kernel
 def _share_in(index: int, side: float, count: int, position: float, sharpness: float) -> float:
-    return clip(0.5 + (side / count / 2 - abs(_centre(index, side, count) - position)) * sharpness, 0.0, 1.0)
+    return clip(0.5 + (side / count / 2 - abs(centre(index, side, count) - position)) * sharpness, 0.0, 1.0)
 
 
 @inline_kernel

@@ -30,39 +30,44 @@ _SURPRISE = COLUMNS["tracks"].index("surprise")
 _SCENERY_AFTER = np.array([-3.0, 1.0, 4.0, 12.0])  # frames from now at which the distance to scenery is given
 _NEIGHBOURS_AFTER = np.array([0.0, 2.0, 5.0])  # the same for the nearest other track
 ERRORS = 4  # measures of a track's error
-_LEAST_ERROR = 1e-4  # px², so that its logarithm is finite
+LEAST_ERROR = 1e-4  # px², so that its logarithm is finite
 
 _LEAST_RELEVANCE = 1e-6  # the column may be hidden
 FAR = 1e4  # px: beyond anything that matters, and safe to square
 USUAL_COUNT = 12.0  # tracks
-INDICES = 8  # reasons to look at a track, each compared with the scene's strongest
+INDICES = 9  # reasons to look at a track, each compared with the scene's strongest
 
-# Where each group starts in a candidate's own features. Cells have only that of the place.
+# Where each group starts in a candidate's own features. Cells have only those of the place and of its reach.
 _ERRORS_AT = len(_OF_TRACK)
 _LEVELS_AT = _ERRORS_AT + ERRORS
 _SCENERY_AT = _LEVELS_AT + 9
 _NEIGHBOURS_AT = _SCENERY_AT + len(_SCENERY_AFTER)
 PLACE_AT = _NEIGHBOURS_AT + len(_NEIGHBOURS_AFTER)
-INDICES_AT = PLACE_AT + 13  # this group and the next came with version 2
+INDICES_AT = PLACE_AT + 13  # this group and those after it came with version 2
 STANDING_AT = INDICES_AT + INDICES
-OWN_FEATURES = {1: INDICES_AT, 2: STANDING_AT + 9}  # by version
+STRAYS_AT = STANDING_AT + 9
+REACHED_AT = STRAYS_AT + 2
+OWN_FEATURES = {1: INDICES_AT, 2: REACHED_AT + 3}  # by version
 TASK_AT = len(_OF_GAZE) + 3  # in the shared features; also of version 2
-SHARED_FEATURES = {1: TASK_AT, 2: TASK_AT + 9}
+SHARED_FEATURES = {1: TASK_AT, 2: TASK_AT + 14}
 
 # The features that the network knows by name.
 PURSUED, SINCE_LOOKED = (list(_OF_TRACK).index(name) for name in ("pursued", "since_looked"))
 SUSPECTED_ERROR, OVER_PRICE, LEAST_CONFIDENT = INDICES_AT + 3, STANDING_AT, STANDING_AT + 6
-MAY_REST = TASK_AT
+GAIN, NEGLECT, UNEXPLAINED, MAY_REST = REACHED_AT, REACHED_AT + 1, PLACE_AT + 11, TASK_AT
 
 
 class Facts(Record):
-    """What the observation does not say of the task."""
+    """`layout.task_facts`, as kernels read them."""
 
     sensors: int
     mixture: bool
     weighted: bool
     rests: bool
     look_cost: float  # px² of a 500 px scene
+    miss_chance: float  # of the first sensor, like the next
+    clutter: float
+    overlap_noise: float
 
 
 class Candidate(Record):
@@ -110,9 +115,9 @@ def describe_tracks(
             if live:
                 pv, vv = track.cov_x_vx + track.cov_y_vy, track.var_vx + track.var_vy
                 noise = track.process_noise_x + track.process_noise_y
-                now, soon = max(variance, _LEAST_ERROR), max(variance + 6.0 * pv + 9.0 * vv, _LEAST_ERROR)  # 3 frames
-                whittle = max(whittle_index(track.since_seen, pv, vv, noise, variance), _LEAST_ERROR)
-                suspected = max(candidate.error, _LEAST_ERROR)
+                now, soon = max(variance, LEAST_ERROR), max(variance + 6.0 * pv + 9.0 * vv, LEAST_ERROR)  # 3 frames
+                whittle = max(whittle_index(track.since_seen, pv, vv, noise, variance), LEAST_ERROR)
+                suspected = max(candidate.error, LEAST_ERROR)
                 weight = candidate.weight
                 now, soon, whittle, suspected = weight * now, weight * soon, weight * whittle, weight * suspected
                 errors[0, slot], errors[1, slot], errors[2, slot], errors[3, slot] = now, soon, whittle, suspected
@@ -134,7 +139,7 @@ def describe_tracks(
             for index in range(_ERRORS_AT):
                 row[index] = 3.0 * coded[scene, slot, _TRACK_COLUMNS[index]] - _USUAL_VALUES[index]
             for index in range(ERRORS):
-                row[_ERRORS_AT + index] = _beside(errors[index, slot], worst[index])
+                row[_ERRORS_AT + index] = beside(errors[index, slot], worst[index])
             variance = track.var_x + track.var_y
             levels = (
                 level(variance, 10.0),
@@ -188,103 +193,8 @@ def describe_neighbours(mask: Array, tracks: Array, by_slot: Array, own: Array) 
                     own[scene, slot, _NEIGHBOURS_AT + index] = 2.0 * math.exp(np.float32(-min(diameters, 20.0)))
 
 
-@entry_kernel
-def compare_tracks(
-    all_facts: Array,
-    gazes: Array,
-    mask: Array,
-    tracks: Array,
-    indices: Array,
-    candidates: Array,
-    own: Array,
-    shared: Array,
-) -> None:
-    """Where each track stands by the rules that one might write by hand, and what a look is worth beside its cost."""
-    for scene in range(len(mask)):
-        facts, noise = all_facts[scene], gazes[scene].noise
-        count = looked = surprises = process_noises = longest_wait = accelerates = 0.0
-        least_confidence = 1.0
-        for slot in range(mask.shape[1]):
-            if mask[scene, slot]:
-                track = tracks[scene, slot]
-                count, looked = count + 1.0, looked + (track.since_looked < 0.5)
-                surprises += track.surprise
-                process_noises += track.process_noise_x + track.process_noise_y
-                longest_wait = max(longest_wait, track.since_looked)
-                least_confidence = min(least_confidence, track.confidence)
-                accelerates = max(accelerates, 1.0 if track.var_ax > 0.0 else 0.0)
-        may_rest = facts.rests and (count > 0.0 or gazes[scene].labelled > 0.0 or own.shape[1] > mask.shape[1])
-        count = max(count, 1.0)
-        surprise, process_noise = surprises / count + 1e-4, process_noises / count + 1e-9
-        period = max(count / facts.sensors, 1.0)  # frames between looks at a track, if all take turns
-        price = max(facts.look_cost * count, _LEAST_ERROR)  # px² of one track's error
-
-        strongest = indices[-1]
-        for index in range(INDICES):
-            strongest[index] = _LEAST_ERROR
-        for slot in range(mask.shape[1]):
-            if mask[scene, slot]:
-                track, candidate = tracks[scene, slot], candidates[scene, slot]
-                values = _indices(track, candidate.error, noise, period)
-                for index in range(INDICES):
-                    indices[slot, index] = max(values[index] * candidate.weight * track.visibility, _LEAST_ERROR)
-                    strongest[index] = max(strongest[index], indices[slot, index])
-
-        for slot in range(mask.shape[1]):
-            if not mask[scene, slot]:
-                continue
-            track, row = tracks[scene, slot], own[scene, slot]
-            for index in range(INDICES):
-                row[INDICES_AT + index] = _beside(indices[slot, index], strongest[index])
-            standing = (
-                level(indices[slot, 0], price) if facts.rests else 0.0,
-                level(candidates[scene, slot].weight, 1.0),
-                level(track.var_x + track.var_y, 20.0 * noise + 1e-9),
-                level(track.surprise, surprise),
-                level(track.process_noise_x + track.process_noise_y + 1e-9, process_noise),
-                1.0 - 2.0 * squash(longest_wait - track.since_looked, 1.0),
-                1.0 - 2.0 * squash(track.confidence - least_confidence, 0.05),
-                level(track.since_seen + 0.5, period),
-                2.0 if track.since_looked < 0.5 else 0.0,  # by another sensor, in this frame
-            )
-            for index in range(len(standing)):
-                row[STANDING_AT + index] = standing[index]
-        of_task = (
-            1.0 if may_rest else 0.0,  # with no tracks and no cells, a look is a search
-            level(strongest[0], price) if facts.rests else 0.0,
-            1.0 if facts.mixture else 0.0,
-            2.0 * squash(facts.sensors - 1.0, 2.0),
-            min(looked / facts.sensors, 1.0),
-            level(period, USUAL_COUNT),
-            level(surprise, 1.0),
-            level(strongest[0], 300.0),
-            accelerates,
-        )
-        for index in range(len(of_task)):
-            shared[scene, TASK_AT + index] = of_task[index]
-
-
 @inline_kernel
-def _indices(track: TrackRow, suspected: float, noise: float, period: float) -> tuple[float, ...]:
-    """INDICES estimates of what a look is worth. The last three hold up when the filter is told the wrong noise."""
-    variance, waited = track.var_x + track.var_y, track.since_seen
-    pv, vv = track.cov_x_vx + track.cov_y_vy, track.var_vx + track.var_vy
-    gain = variance / (variance + 2.0 * noise + 1e-9)
-    whittle = gain * whittle_index(waited, pv, vv, track.process_noise_x + track.process_noise_y, variance)
-    return (
-        whittle,
-        gain * variance,  # the variance that a look removes now
-        (variance + period * pv) ** 2 / (variance + 2.0 * noise + 1e-9),  # and one period on
-        gain * suspected,
-        whittle * track.surprise,
-        waited**3,
-        waited**3 * (squared(track.vx, track.vy) + 0.01),  # what a turn would cost
-        waited**3 * (squared(track.innovation_x, track.innovation_y) + 2.0 * noise),
-    )
-
-
-@inline_kernel
-def _beside(value: float, greatest: float) -> float:
+def beside(value: float, greatest: float) -> float:
     return 0.5 * max(math.log(np.float32(value / greatest)), -6.0) + 1.0
 
 

@@ -18,6 +18,7 @@ from attention_env.policies.decoding import hidden, kept_columns
 from attention_env.policies.features import VERSION, Features, describe_unchecked, facts_of
 from attention_env.policies.protocol import Chooser
 from attention_env.policies.tasks import Task
+from attention_env.policies.track_features import OWN_FEATURES
 from attention_env.scenario import Spec
 
 INPUTS = Features._fields[:4]
@@ -135,7 +136,9 @@ def _checked_facts(session: Any) -> dict[str, Any]:
                 raise InputError(f"its '{name}' is {facts[name]!r}, and this version reads 1 to {ours[name]}; {advice}")
         for key, columns in ours["columns"].items():
             _check_columns(key, list(facts["columns"].get(key, ())), columns)
-        if tuple(each.name for each in session.get_inputs()) != INPUTS or index(facts["network"]["shortlist"]) < 1:
+        widths = {each.name: each.shape[-1] for each in session.get_inputs()}
+        fits = tuple(widths) == INPUTS and widths["own"] == OWN_FEATURES[facts["format"]]
+        if not fits or index(facts["network"]["shortlist"]) < 1:
             raise InputError("its network is not one that `attention-env train` makes")
         kept_columns(facts["network"]["hide"])
     except InputError:

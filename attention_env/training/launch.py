@@ -20,7 +20,7 @@ from attention_env.policies.trained import POLICY_FILE
 from attention_env.training.recipe import Recipe, ResolvedRecipe, find_device, read_recipe, with_absolute_paths
 from attention_env.training.trainer import RECIPE_FILE, Progress, Reporter, Trainer, read_run, run_files, write_run
 
-_MOST_THREADS = 4  # the network is too small to keep more busy
+_MOST_THREADS = 4  # the updates are one task, and about a quarter of the work
 _RELAY_EVERY = 0.2  # s
 _TORCH_LOCK = RLock()  # its random numbers and exporter belong to the process, and a cluster's worker has threads
 
@@ -46,11 +46,9 @@ def train(
         **settings: any keys of the recipe, such as `minutes`, `steps`, `seed` or `start_from`.
     """
     folder = expanded(out)
-    with (
-        _claimed({folder: {}}, recipe, _keys(scenarios, settings), resume, overwrite) as (resolved,),
-        _torch_set_up(resolved.recipe.threads or min(cores(), _MOST_THREADS)),
-    ):
-        return Trainer(resolved, folder, resume=resume).run(report)
+    with _claimed({folder: {}}, recipe, _keys(scenarios, settings), resume, overwrite) as (resolved,), _torch_set_up():
+        threads = resolved.recipe.threads or min(cores(), _MOST_THREADS)
+        return Trainer(resolved, folder, resume=resume, threads=threads).run(report)
 
 
 def train_seeds(
@@ -68,7 +66,7 @@ def train_seeds(
 ) -> Iterator[tuple[Path, Progress | Failure]]:
     """As `train`, into `out/seed-N` for each seed, or with none into `out`. Yields each folder and its outcome.
 
-    Each run has one thread unless the recipe says otherwise, so that its result does not depend on where it ran.
+    Each run has one thread unless the recipe says otherwise.
     `report` is called from another thread, with a run's folder and its progress. A cluster's runs do not report.
     """
     runs = {expanded(out) / f"seed-{seed}": {"seed": seed} for seed in seeds} or {expanded(out): {}}
@@ -102,8 +100,9 @@ class _Job:
 
     def __call__(self) -> tuple[Progress, dict[str, bytes]]:
         if self.folder:
-            with _torch_set_up(self.resolved.recipe.threads or 1):
-                return Trainer(self.resolved, self.folder, resume=self.resume).run(self._report), {}
+            with _torch_set_up():
+                threads = self.resolved.recipe.threads or 1
+                return Trainer(self.resolved, self.folder, resume=self.resume, threads=threads).run(self._report), {}
         with tempfile.TemporaryDirectory() as scratch:
             write_run(folder := Path(scratch), self.files, afresh=True)
             return replace(self, folder=folder)()[0], read_run(folder)
@@ -204,10 +203,11 @@ def _recipes(
 
 
 @contextmanager
-def _torch_set_up(threads: int) -> Iterator[None]:
+def _torch_set_up() -> Iterator[None]:
+    """Torch's own threads gain little on so small a network, so a run spreads whole tasks over the cores instead."""
     with _TORCH_LOCK, torch.random.fork_rng():
         usual = torch.get_num_threads()
-        torch.set_num_threads(threads)
+        torch.set_num_threads(1)
         try:
             yield
         finally:

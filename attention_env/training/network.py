@@ -10,24 +10,36 @@ from torch import Tensor, nn
 from attention_env.numerics.records import Array
 from attention_env.observer.observation import Observation
 from attention_env.policies.decoding import hidden, kept_columns
-from attention_env.policies.features import PLAIN_FACTS, VERSION, Features, describe
+from attention_env.policies.features import PLAIN_FACTS, VERSION, Features, describe, facts_of
 from attention_env.policies.place_features import LINKS
 from attention_env.policies.track_features import (
+    GAIN,
     LEAST_CONFIDENT,
     MAY_REST,
+    NEGLECT,
     OVER_PRICE,
     OWN_FEATURES,
     PURSUED,
     SHARED_FEATURES,
     SINCE_LOOKED,
     SUSPECTED_ERROR,
+    UNEXPLAINED,
 )
+from attention_env.scenario import Spec
 
 MASKED_LOGIT = -1e9  # of a choice that is not on offer
 _MESSAGE_SIZE = 12  # numbers that a track tells the others
 # A new network starts as a plain rule, which saves it the first seconds of learning. It looks where there is doubt
 # or neglect, and rests if the Whittle index there is below the price of a look. These are the features' weights.
-_FIRST_RULE = {SUSPECTED_ERROR: 2.0, SINCE_LOOKED: 4.0, LEAST_CONFIDENT: 2.0, PURSUED: 1.0}
+_FIRST_RULE = {
+    SUSPECTED_ERROR: 2.0,
+    SINCE_LOOKED: 4.0,
+    LEAST_CONFIDENT: 2.0,
+    PURSUED: 1.0,
+    GAIN: 1.0,
+    NEGLECT: 3.0,
+    UNEXPLAINED: 1.0,
+}
 _FIRST_RESTING = -4.0
 
 
@@ -69,9 +81,12 @@ class SetNetwork(nn.Module):
                 self.resting.bias.zero_()
                 self.shortcut.weight[0, list(_FIRST_RULE)] = torch.tensor([*_FIRST_RULE.values()])
 
-    def forward(self, observation: Mapping[str, Any], grid: tuple[int, int]) -> Tensor:
-        """(scenes, slots + cells) logits, from a batched observation and the grid's (columns, rows)."""
-        features = self.features(observation, grid)
+    def forward(self, observation: Mapping[str, Any], grid: tuple[int, int], spec: Spec | None = None) -> Tensor:
+        """(scenes, slots + cells) logits, from a batched observation and the grid's (columns, rows).
+
+        Without the task's `spec`, it assumes the default sensor and filter, and the plain MSE.
+        """
+        features = self.features(observation, grid, facts_of(spec) if spec else PLAIN_FACTS)
         choices = features.mask.shape[1] + grid[0] * grid[1]
         return scatter_logits(features, self.score_candidates(*features[:4], rests=False)[0], choices)
 
@@ -129,6 +144,11 @@ class SetNetwork(nn.Module):
         return network
 
 
+def may_rest(shared: Tensor) -> bool:
+    """Whether any scene may, by its shared features. Those of version 1 do not say, and it never rests."""
+    return bool(shared[:, MAY_REST : MAY_REST + 1].any())
+
+
 def scatter_logits(features: Features, logits: Tensor, actions: int) -> Tensor:
     """From the logits of the candidates, and of resting if it has one, to those of all actions. Resting is the last."""
     choices = features.choices[:, : logits.shape[1]].clamp(max=actions - 1)
@@ -137,4 +157,4 @@ def scatter_logits(features: Features, logits: Tensor, actions: int) -> Tensor:
 
 def masked_mean(values: Tensor, mask: Tensor) -> Tensor:
     """(scenes, size), from (scenes, slots, size)."""
-    return (mask[..., None] * values).sum(1) / mask.sum(1, keepdim=True).clamp(min=1)
+    return (mask[:, None] @ values)[:, 0] / mask.sum(1, keepdim=True).clamp(min=1)

@@ -1,21 +1,27 @@
-"""Proximal policy optimisation (Schulman et al. 2017), with three changes that cut the noise of its gradient.
+"""Proximal policy optimisation (Schulman et al. 2017), with changes that cut its gradient's noise and cost.
 
 - The critic is asymmetric: it sees the truth. It values each track apart, so a step teaches it once for every track.
 - Large errors count for less than their square, though for more as training goes on.
 - Advantages are normalised within each batch's episode, so that hard worlds do not drown easy ones.
+- Updates use a sample of the steps, in which those that teach most are likeliest. Weights undo the bias.
+- The next rollout is collected while the last is learned from.
 
 Values here are costs, in px²: the discounted mean of the error to come. Lower is better.
 """
 
+import copy
 from collections.abc import Sequence
-from statistics import fmean
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from operator import call
 from typing import Any, NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
-from attention_env.policies.features import Features
-from attention_env.training.network import SetNetwork, masked_mean
+from attention_env.numerics.records import Array
+from attention_env.training.network import SetNetwork, masked_mean, may_rest
 from attention_env.training.recipe import Recipe, find_device
 from attention_env.training.rollout import PRIVILEGED_COLUMNS, RolloutEnv
 
@@ -27,6 +33,8 @@ _KNEE = 20.0  # px²: smaller errors always count in full
 _VALUE_WEIGHT = 0.5  # of the critic's loss beside the actor's
 _AUXILIARY_WEIGHT = 0.5  # of the auxiliary loss beside the critic's
 _MAX_GRAD_NORM = 1.0
+_EVEN_SHARE = 0.3  # of the sample is drawn evenly, which bounds the weights
+_STEPS_AT_ONCE = 256  # more would not fit in the processor's cache
 _NEWTON_SCHULZ = 3.4445, -4.7750, 2.0315
 _ADAM_STEP_SIZE = 0.2  # the usual root mean square of its update, which Muon's is scaled to
 _DECAY_SLOPE, _LAST_RATE = 1.5, 0.02  # the learning rate holds for a third of the run, then falls to this share
@@ -57,17 +65,20 @@ class Critic(nn.Module):
         return informed[..., 0] + _TYPICAL_LOG_VALUE, self.blind(rows)[..., 0] + _TYPICAL_LOG_VALUE
 
 
-class RolloutStep(NamedTuple):
-    """One step of a `RolloutEnv`, as it is learned from."""
+class Steps(NamedTuple):
+    """Steps of a `RolloutEnv`, as they are learned from. The first four are the network's `Features`."""
 
-    features: Features
-    rests: bool  # whether any scene may
-    privileged: Tensor  # (scenes, slots + 1, PRIVILEGED_COLUMNS)
-    action: Tensor  # (scenes, 1): a candidate
-    log_prob: Tensor  # (scenes,)
-    advantage: Tensor  # (scenes,)
-    value_target: Tensor  # (scenes, slots + 1) px²
-    value_weight: Tensor  # (scenes, slots + 1): of each slot in the critic's loss
+    own: Tensor
+    shared: Tensor
+    links: Tensor
+    mask: Tensor
+    privileged: Tensor  # (steps, slots + 1, PRIVILEGED_COLUMNS)
+    action: Tensor  # (steps, 1): a candidate
+    log_prob: Tensor  # (steps,)
+    advantage: Tensor  # (steps,)
+    value_target: Tensor  # (steps, slots + 1) px²
+    value_weight: Tensor  # (steps, slots + 1): of each slot in the critic's loss
+    weight: Tensor  # (steps,): the inverse of how much likelier than the mean step it was to be sampled
 
 
 class Muon(torch.optim.Optimizer):
@@ -101,86 +112,124 @@ def _orthogonalised(matrix: Tensor) -> Tensor:
 
 
 class Learner:
-    def __init__(self, network: SetNetwork, recipe: Recipe) -> None:
-        self.device, self.recipe = find_device(recipe.device), recipe
+    """Its results do not depend on `threads`, since each task has its own random numbers."""
+
+    def __init__(self, network: SetNetwork, recipe: Recipe, threads: int = 1) -> None:
+        self.device, self.recipe, self.threads = find_device(recipe.device), recipe, threads
         self.network, self.critic = network.to(self.device), Critic(network.embedding_size).to(self.device)
         self.parameters = [*network.parameters(), *self.critic.parameters()]
         matrices = [each for each in self.parameters if _is_matrix(each)]
         others = [each for each in self.parameters if not _is_matrix(each)]
         self.optimisers = {"muon": Muon(matrices), "adam": torch.optim.Adam(others, betas=(0.9, 0.99), fused=True)}
+        self._rollouts: list[Steps] = []
 
     def stateful_parts(self) -> dict[str, Any]:
         """All that a checkpoint must hold."""
         return {"network": self.network, "critic": self.critic, **self.optimisers}
 
     def iterate(self, envs: Sequence[RolloutEnv], progress: float, *, critic_only: bool = False) -> dict[str, float]:
-        """One rollout and its updates. `progress` runs from 0 to 1, and anneals the learning rate and the entropy."""
+        """Learn from one rollout. `progress` runs from 0 to 1, and anneals the learning rate and the entropy."""
         recipe = self.recipe
         rate = recipe.learning_rate * min(1.0, max(_DECAY_SLOPE * (1 - progress), _LAST_RATE))
         for optimiser in self.optimisers.values():
             optimiser.param_groups[0]["lr"] = rate
         self.network.requires_grad_(not critic_only)
         power = recipe.first_power + progress * (recipe.last_power - recipe.first_power)
-        rollouts = [self._collect(env, power) for env in envs]
-        steps_a_minibatch = max(round(recipe.minibatch / fmean(env.size for env in envs)), 1)
-        return self._update(rollouts, steps_a_minibatch, recipe.entropy * (1 - progress))
+        frozen = copy.deepcopy((self.network, self.critic))
+        collecting = [partial(self._collect, *frozen, env, power) for env in envs]
+        with ThreadPoolExecutor(self.threads) as pool:
+            rollouts = self._rollouts or list(pool.map(call, collecting))
+            tasks: list[Any] = [partial(self._update, rollouts, recipe.entropy * (1 - progress)), *collecting]
+            metrics, *self._rollouts = pool.map(call, tasks)
+        return dict(zip(("entropy", "approx_kl", "value_loss"), metrics.tolist(), strict=True))
 
     @torch.no_grad()
-    def _collect(self, env: RolloutEnv, power: float) -> list[RolloutStep]:
+    def _collect(self, network: SetNetwork, critic: Critic, env: RolloutEnv, power: float) -> Steps:
         recipe, grid, searches = self.recipe, env.spec.scene.grid, env.spec.action != "target"
-        taken, values, outcomes = [], [], []
+        seen, taken, values, outcomes = [], [], [], []
         for step in range(recipe.horizon + 1):  # the last only gives the value to bootstrap from
-            features = self.network.features(env.observation, grid, env.facts, searches=searches)
-            rests, privileged = bool(env.facts["rests"].any()), env.privileged().to(self.device)
-            logits, embeddings = self.network.score_candidates(*features[:4], rests)
-            log_values = self.critic(embeddings, features.mask, privileged)[0].clamp(max=_LOG_VALUES[1])
+            features = network.features(env.observation, grid, env.facts, searches=searches)
+            privileged = env.privileged().to(self.device)
+            logits, embeddings = network.score_candidates(*features[:4], rests=may_rest(features.shared))
+            log_values = critic(embeddings, features.mask, privileged)[0].clamp(max=_LOG_VALUES[1])
             values.append(log_values.exp() * nn.functional.pad(features.mask, (0, 1), value=1))
             if step < recipe.horizon:
                 log_probs = logits.log_softmax(1)
-                gumbel = -(-torch.rand_like(logits).log()).log()
-                action = (log_probs + gumbel).argmax(1, keepdim=True)
+                noise = torch.from_numpy(env.generator.standard_exponential(logits.shape, np.float32)).to(logits)
+                action = (log_probs - noise.clamp(min=1e-30).log()).argmax(1, keepdim=True)  # Gumbel's trick
                 outcomes.append(env.step(features.choices.gather(1, action)[:, 0].numpy(force=True)))
-                taken.append((features, rests, privileged, action, log_probs.gather(1, action)[:, 0]))
-        errors, prices, priced, frame_ends, dones = map(torch.stack, zip(*outcomes, strict=True))
+                seen.append((*features[:4], privileged))
+                taken.append((action, log_probs.gather(1, action)[:, 0]))
+
+        errors, prices, traded, frame_ends, dones = map(torch.stack, zip(*outcomes, strict=True))
         softened = _KNEE * ((1 + errors / _KNEE) ** power - 1) / power
-        costs = torch.where(priced, errors + prices, softened)  # softer errors would make every look seem too dear
-        found = advantages_and_targets(
+        costs = torch.where(traded, errors + prices, softened)  # softening would upset such a trade
+        actions, log_probs = map(torch.stack, zip(*taken, strict=True))
+        advantages, *targets = advantages_and_targets(
             torch.stack(values).cpu(), costs, dones, frame_ends, recipe.discount, recipe.trace_decay
         )
-        targets = zip(*(each.to(self.device) for each in found), strict=True)
-        return [RolloutStep(*what, *target) for what, target in zip(taken, targets, strict=True)]
+        # About the size of each step's gradient: a choice that was all but certain has none.
+        sizes = (advantages.abs() * (1 - log_probs.cpu().exp())).numpy()
+        drawn, weights = importance_sample(sizes.ravel(), recipe.sample_share, env.generator)
+        steps, scenes = np.divmod(drawn, env.size)
+        of_step = [torch.from_numpy(scenes[steps == step]).to(self.device) for step in range(recipe.horizon)]
+        columns = [*zip(*seen, strict=True), actions, log_probs, *(x.to(self.device) for x in (advantages, *targets))]
+        sampled = [torch.cat(list(map(_rows, column, of_step))) for column in columns]
+        return Steps._make([*sampled, torch.from_numpy(weights).to(log_probs)])
 
-    def _update(self, rollouts: list[list[RolloutStep]], together: int, entropy_weight: float) -> dict[str, float]:
-        """A minibatch is `together` steps. Rollouts take turns, so that it mixes them."""
-        metrics = []
+    def _update(self, rollouts: list[Steps], entropy_weight: float) -> Tensor:
+        """A minibatch is made of parts of several rollouts. Returns the mean of `_loss`'s readings."""
+        together = -(-self.recipe.minibatch // _STEPS_AT_ONCE)
+        size, readings = self.recipe.minibatch // together, []
         for _ in range(self.recipe.epochs):
-            order = torch.randperm(self.recipe.horizon).tolist()
-            steps = [rollouts[env][step] for step in order for env in torch.randperm(len(rollouts)).tolist()]
-            for start in range(0, len(steps), together):
+            parts = [(steps, rows) for steps in rollouts for rows in _shuffled(len(steps.weight), size)]
+            for minibatch in _shuffled(len(parts), together):
                 for optimiser in self.optimisers.values():
                     optimiser.zero_grad()
-                for step in steps[start : start + together]:
-                    loss, readings = self._loss(step, entropy_weight)
-                    torch.autograd.backward(loss / together)
-                    metrics.append(readings)
+                for steps, rows in (parts[index] for index in minibatch):
+                    part = Steps._make(_rows(column, rows.to(self.device)) for column in steps)
+                    loss, reading = self._loss(part, entropy_weight)
+                    torch.autograd.backward(loss * len(rows) / self.recipe.minibatch)
+                    readings.append(reading)
                 nn.utils.clip_grad_norm_(self.parameters, _MAX_GRAD_NORM, foreach=True)
                 for optimiser in self.optimisers.values():
                     optimiser.step()
-        return dict(zip(("entropy", "approx_kl", "value_loss"), torch.stack(metrics).mean(0).tolist(), strict=True))
+        return torch.stack(readings).mean(0)
 
-    def _loss(self, step: RolloutStep, entropy_weight: float) -> tuple[Tensor, Tensor]:
-        logits, embeddings = self.network.score_candidates(*step.features[:4], step.rests)
+    def _loss(self, steps: Steps, entropy_weight: float) -> tuple[Tensor, Tensor]:
+        """The loss; and the entropy, the approximate KL divergence and the critic's loss."""
+        logits, embeddings = self.network.score_candidates(*steps[:4], rests=may_rest(steps.shared))
         log_probs = logits.log_softmax(1)
-        log_ratio = log_probs.gather(1, step.action)[:, 0] - step.log_prob
+        log_ratio = log_probs.gather(1, steps.action)[:, 0] - steps.log_prob
         ratio, clip = log_ratio.exp(), self.recipe.clip
-        surrogate = torch.minimum(ratio * step.advantage, ratio.clamp(1 - clip, 1 + clip) * step.advantage).mean()
-        entropy = -(log_probs.clamp(min=_LEAST_LOG_PROB).exp() * log_probs.clamp(min=_LEAST_LOG_PROB)).sum(1).mean()
-        informed, auxiliary = self.critic(embeddings, step.features.mask, step.privileged)
-        value_loss = _poisson_deviance(informed, step)
-        critic_loss = value_loss + _AUXILIARY_WEIGHT * _poisson_deviance(auxiliary, step)
+        surrogate = torch.minimum(ratio * steps.advantage, ratio.clamp(1 - clip, 1 + clip) * steps.advantage)
+        log_probs = log_probs.clamp(min=_LEAST_LOG_PROB)
+        entropy = -(log_probs.exp() * log_probs).sum(1)
+        informed, auxiliary = self.critic(embeddings, steps.mask, steps.privileged)
+        value_loss = _poisson_deviance(informed, steps)
+        critic_loss = value_loss + _AUXILIARY_WEIGHT * _poisson_deviance(auxiliary, steps)
         loss = _VALUE_WEIGHT * critic_loss - surrogate - entropy_weight * entropy
-        approx_kl = (ratio - 1 - log_ratio).mean()
-        return loss, torch.stack([entropy, approx_kl, value_loss]).detach()
+        readings = torch.stack([entropy, ratio - 1 - log_ratio, value_loss]).detach()
+        return (loss * steps.weight).mean(), (readings * steps.weight).mean(1)
+
+
+def importance_sample(sizes: Array, share: float, generator: np.random.Generator) -> tuple[Array, Array]:
+    """Sorted indices of a `share` of the items, mostly drawn by size, and weights under which a mean is unbiased."""
+    sizes = np.nan_to_num(sizes.astype(np.float64), posinf=0.0) + 1e-12
+    likelihoods = _EVEN_SHARE + (1 - _EVEN_SHARE) * sizes / sizes.mean()
+    count = max(round(share * len(sizes)), 1)
+    marks = (np.arange(count) + generator.random()) * len(sizes) / count  # systematic: less noisy than free draws
+    drawn = likelihoods.cumsum().searchsorted(marks).clip(max=len(sizes) - 1)
+    return drawn, 1 / likelihoods[drawn]
+
+
+def _shuffled(count: int, size: int) -> Sequence[Tensor]:
+    """The numbers below `count`, in random groups of `size`."""
+    return torch.split(torch.randperm(count), size)
+
+
+def _rows(column: Tensor, rows: Tensor) -> Tensor:
+    return column.index_select(0, rows)  # several times as fast as `column[rows]`
 
 
 def gae(
@@ -224,11 +273,11 @@ def _episode_mean(amounts: Tensor, dones: Tensor) -> Tensor:
     return means[episode].repeat_interleave(amounts.shape[1] // batches, 1)
 
 
-def _poisson_deviance(log_value: Tensor, step: RolloutStep) -> Tensor:
+def _poisson_deviance(log_value: Tensor, steps: Steps) -> Tensor:
     """It is least at the mean and, unlike a square, is not ruled by the largest errors."""
-    log_value, target = log_value.clamp(*_LOG_VALUES), step.value_target
+    log_value, target = log_value.clamp(*_LOG_VALUES), steps.value_target
     deviance = log_value.exp() - target * (1 + log_value - (target + 1e-9).log())
-    return (deviance * step.value_weight).sum(1).mean()
+    return (deviance * steps.value_weight).sum(1)
 
 
 def _is_matrix(weights: Tensor) -> bool:

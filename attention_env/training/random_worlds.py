@@ -75,7 +75,7 @@ def _variation(draw: Draws, scenario: Scenario) -> Table:
     if draw.chance(0.08):
         # About the error that taking turns leaves. A look is then worth a few times this, over the sensors.
         error = 0.5 * (spec.filter.process_noise or 0) * (targets / sensors) ** 3 + spec.sensor.noise
-        price = min(error, 150 * draw.px**2) / sensors * draw.log_uniform(0.2, 10)
+        price = min(error, 150 * draw.px**2) / sensors * draw.log_uniform(0.4, 20)
         changes["score"] = changes.get("score", {}) | {"look_cost": price}
     return changes
 
@@ -234,7 +234,7 @@ def _crowds(draw: Draws) -> Table:
 
 
 def _any_radius(draw: Draws) -> float:
-    return draw.log_uniform(2, 35) * draw.px
+    return draw.log_uniform(1.5, 55) * draw.px
 
 
 def _blind(draw: Draws, chance: float) -> Table:
@@ -314,7 +314,7 @@ def _swarms(draw: Draws) -> Table:
 
 def _surveillance(draw: Draws) -> Table:
     """Small unlabelled targets under a wide and noisy beam, with clutter and mostly no periphery."""
-    pace, area, reach = draw.log_uniform(0.5, 3) * draw.px, draw.px**2, draw.uniform(50, 130) * draw.px
+    pace, area, reach = draw.log_uniform(0.5, 3) * draw.px, draw.px**2, draw.uniform(46, 130) * draw.px
     noise = (pace * draw.log_uniform(0.01, 0.1)) ** 2
     targets: Table = {
         "count": draw.integer(5, 14),
@@ -341,7 +341,7 @@ def _teams(draw: Draws) -> Table:
 def _handovers(draw: Draws) -> Table:
     """Cameras side by side along a hall, and often one more that is vague but can look anywhere."""
     targets, noise = _wanderers(draw, draw.integer(10, 20))
-    scale, cameras, shared = draw.uniform(0.5, 1), draw.integer(2, 3), draw.uniform(0, 45)
+    scale, cameras, shared = draw.uniform(0.5, 1), draw.integer(2, 3), max(draw.uniform(-10, 45), 0)
     targets |= {"radius": scale * targets["radius"], "speed": [scale * speed for speed in targets["speed"]]}
     width, height, speed = 500 * draw.px, draw.uniform(150, 400) * draw.px, draw.log_uniform(30, 200) * draw.px
     sensors: list[Table] = []
@@ -353,14 +353,15 @@ def _handovers(draw: Draws) -> Table:
         wide |= {"falloff": draw.log_uniform(60, 200) * draw.px, "noise": draw.log_uniform(5, 80) * draw.px**2}
         sensors.insert(draw.integer(0, cameras), wide)
     scene = {"scene": {"width": width, "height": height}, "frames": draw.integer(60, 120)}
-    return _world([targets], noise * scale**2, sensors) | scene
+    price = {"score": {"look_cost": draw.log_uniform(0.3, 10) * draw.px**2}} if draw.chance(0.15) else {}
+    return _world([targets], noise * scale**2, sensors) | scene | price
 
 
 def _thrifty(draw: Draws) -> Table:
     """Few enough targets that many looks are not worth their price."""
     count = draw.integer(3, 10)
     targets, noise = _wanderers(draw, count)
-    price = 0.5 * noise * count**3 * draw.log_uniform(0.3, 15)
+    price = 0.5 * noise * count**3 * draw.log_uniform(0.7, 40)
     return _world([targets], noise, {}) | _occlusion(draw, 0.2) | {"score": {"look_cost": price}}
 
 
@@ -374,6 +375,55 @@ def _priorities(draw: Draws) -> Table:
     kinds = [targets | {"count": few, "colour": "red"}, targets | {"count": count - few, "colour": "green"}]
     score = {"reward": "weighted", "score": {"relevance": {"red": draw.log_uniform(3, 60)}}}
     return _world(kinds, noise, {}) | _occlusion(draw, 0.2) | score
+
+
+def _any_targets(draw: Draws, count: int, pace: float) -> tuple[Table, float]:
+    """Targets with any mixture of drift, turns and circling, and the process noise that roughly accounts for them."""
+    noise = (pace * draw.log_uniform(0.01, 0.25)) ** 2
+    targets: Table = {"count": count, "speed": [draw.uniform(0, 0.9) * pace, 1.3 * pace]}
+    targets["process_noise"] = {"log": [noise / draw.log_uniform(3, 300), 2 * noise]} if draw.chance(0.4) else noise
+    if draw.chance(0.2):
+        targets["process_noise_y"] = noise * draw.log_uniform(0.001, 1)
+    if draw.chance(0.55):
+        turns = draw.log_uniform(0.003, 0.2)
+        targets |= {"turn_chance": turns, "turn_angle": [draw.uniform(5, 60), draw.uniform(60, 180)]}
+        noise += turns * pace**2
+    if draw.chance(0.2):
+        turn = draw.log_uniform(1, 15)
+        targets |= {"circling": [-turn, turn], "circling_swing": [0, 0.9], "circling_period": [10, 100]}
+        noise += 2 * (pace * math.radians(turn)) ** 2
+    if count > 3 and draw.chance(0.15):
+        targets |= {"together": True, "spread": draw.uniform(30, 120) * draw.px, "contrarians": [0, 2]}
+    return targets, noise
+
+
+def _medley(draw: Draws, *, searches: bool) -> Table:
+    """Every setting is drawn on its own and over a wide range, so that no kind of world is assumed."""
+    count, pace, radius = round(draw.log_uniform(3, 16)), draw.log_uniform(0.2, 10) * draw.px, _any_radius(draw)
+    others = draw.integer(1, count - 1) if draw.chance(0.3) else 0
+    targets, noise = _any_targets(draw, count - others, pace)
+    kinds = [targets, *([_any_targets(draw, others, pace * draw.log_uniform(0.03, 3))[0]] if others else [])]
+    common = {"radius": [radius * draw.uniform(0.6, 1), radius]} | (_turnover(draw) if draw.chance(0.2) else {})
+    tables = _world([each | common for each in kinds], noise * draw.log_uniform(0.1, 10), {})
+    if draw.chance(0.25):
+        del tables["filter"]  # it is then told each target's drift, and nothing of its turns
+    tables["scene"] = {"edge": "bounce" if searches or draw.chance(0.7) else "open", "occlusion": draw.chance(0.4)}
+    if tables["scene"]["occlusion"] and draw.chance(0.7):
+        sides = {side: {"log": [15 * draw.px, 200 * draw.px]} for side in ("width", "height")}
+        tables["scenery"] = [sides | {"count": [1, SCENERY_SLOTS]}]
+    sensor = tables["sensor"] = {"miss_chance": max(draw.uniform(-0.6, 0.5), 0)}
+    if draw.chance(0.4):
+        sensor["noise"] = draw.log_uniform(0.03, 100) * draw.px**2
+    if draw.chance(0.2):
+        sensor["gaze_speed"] = max(draw.log_uniform(15, 300) * draw.px, 8 * pace)
+    if searches:
+        labelled = draw.chance(0.5)
+        sensor |= _fovea(draw, labelled=labelled) if labelled or draw.chance(0.5) else {}
+        sensor |= {} if labelled else {"labelled": False, "clutter": draw.log_uniform(0.02, 1.5)}
+    elif draw.chance(0.15):
+        sensor["count"] = draw.integer(2, min(count - 1, 6))
+    noises = {"overlap_noise": draw.log_uniform(0.04, 0.6), "saliency_noise": draw.log_uniform(0.03, 0.4)}
+    return tables | ({"periphery": noises} if draw.chance(0.25) else {})
 
 
 FAMILIES = {
@@ -397,4 +447,6 @@ FAMILIES = {
     "random-handovers": Family(20, "target", _handovers),
     "random-prices": Family(10, "target", _thrifty),
     "random-priorities": Family(16, "target", _priorities),
+    "random-medley": Family(16, "target", lambda draw: _medley(draw, searches=False)),
+    "random-medley-search": Family(18, "both", lambda draw: _medley(draw, searches=True)),
 }

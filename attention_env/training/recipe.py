@@ -54,10 +54,11 @@ class Recipe(Settings):
 
     scenes: Annotated[int, Field(ge=1, le=16_384)] = 256  # of each scenario
     horizon: Annotated[int, Field(ge=2, le=1024)] = 16  # steps of each scene in a rollout
+    sample_share: Annotated[float, Field(gt=0, le=1)] = 0.4  # of a rollout's steps, that the updates use
     epochs: Annotated[int, Field(ge=1, le=100)] = 1
-    minibatch: Annotated[int, Field(ge=1)] = 512
+    minibatch: Annotated[int, Field(ge=1)] = 256
     learning_rate: Positive = 6e-3
-    discount: Annotated[float, Field(ge=0, lt=1)] = 0.95  # γ
+    discount: Annotated[float, Field(ge=0, lt=1)] = 0.9  # γ
     trace_decay: Share = 0.5  # GAE's λ
     clip: Positive = 0.2
     entropy: Amount = 0.01

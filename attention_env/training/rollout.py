@@ -52,7 +52,7 @@ class Outcome(NamedTuple):
 
     errors: Tensor  # (scenes, slots + 1) weighted as the score is; 0 until the frame's last sensor has looked
     prices: Tensor  # (scenes, slots + 1): the look's cost, charged to the slot that was looked at
-    priced: Tensor  # (scenes, 1): whether looks have a cost
+    traded: Tensor  # (scenes, 1): whether errors are weighed against a fixed cost, of a look or of a missed target
     frame_ended: Tensor  # (scenes, 1)
     done: Tensor  # (BATCHES,): whether each batch's episode ended
 
@@ -74,7 +74,7 @@ class RolloutEnv:
     def __init__(
         self, sample: Callable[[np.random.Generator], Scenario], scenes: int, generator: np.random.Generator
     ) -> None:
-        self._sample, self._generator = sample, generator
+        self._sample, self.generator = sample, generator
         self.batch_size = _batch_size(sample(generator).spec, scenes)
         self.size = BATCHES * self.batch_size
         self.batches = [self._next_batch(None) for _ in range(BATCHES)]
@@ -99,7 +99,8 @@ class RolloutEnv:
 
     def step(self, choices: NDArray[np.int64]) -> Outcome:
         """Look at these slots or cells, or rest, and write over `observation`."""
-        areas, priced, prices = self._areas.copy(), self.facts["rests"][:, None].copy(), self._prices(choices)
+        areas, prices = self._areas.copy(), self._prices(choices)
+        traded = np.repeat([_is_traded(batch.spec) for batch in self.batches], self.batch_size)[:, None]
         frame_ended, done = np.empty((self.size, 1), np.bool_), np.zeros(BATCHES, np.bool_)
         for index, (batch, (observation, scores, errors)) in enumerate(zip(self.batches, self.outputs, strict=True)):
             spec, scenes = batch.spec, self._scenes[index]
@@ -115,7 +116,7 @@ class RolloutEnv:
             if scores["truncated"][0] or self._steps_left[index] == 0:
                 done[index], self.batches[index] = True, self._next_batch(batch)
                 self.outputs[index] = self._reset(index)
-        return Outcome(*map(torch.from_numpy, (self._costs * frame_ended / areas, prices, priced, frame_ended, done)))
+        return Outcome(*map(torch.from_numpy, (self._costs * frame_ended / areas, prices, traded, frame_ended, done)))
 
     def _prices(self, choices: NDArray[np.int64]) -> Array:
         prices, slots = np.zeros_like(self._costs), self.spec.slots
@@ -126,9 +127,9 @@ class RolloutEnv:
         return prices
 
     def _next_batch(self, last: Batch | None) -> Batch:
-        scenario = self._sample(self._generator)
+        scenario = self._sample(self.generator)
         batch = last if last and last.scenario is scenario else Batch(scenario, self.batch_size, "train", threads=1)
-        batch.seed(int(self._generator.integers(2**62)))
+        batch.seed(int(self.generator.integers(2**62)))
         return batch
 
     def _reset(self, index: int) -> tuple[Observation, Array, Array]:
@@ -149,6 +150,10 @@ class RolloutEnv:
         truth = state.world.targets, state.belief.tracks, state.matches, errors
         filled = self._privileged[scenes], self._costs[scenes]
         _fill_privileged(spec.sensor.labelled, spec.weighted, spec.cutoff**2 / 2, *truth, *filled)
+
+
+def _is_traded(spec: Spec) -> bool:
+    return spec.look_cost is not None or not spec.sensor.labelled
 
 
 class _FixedChoices(Chooser):
@@ -208,6 +213,17 @@ def _fill_privileged(
                     untracked.visible += 1.0
                 else:
                     untracked.error_in_3 += weight * penalty  # no look can find it yet
+                if not _has_tentative_track(target, tracks[scene], 2.0 * penalty):
+                    untracked.error_in_10 += weight * penalty  # so that a search pays before its track is confirmed
+
+
+@inline_kernel
+def _has_tentative_track(target: Target, tracks: Rows[Track], squared_distance: float) -> bool:
+    for track in tracks:
+        apart = squared(target.x.position - track.x.position, target.y.position - track.y.position)
+        if track.alive and not track.reported and apart < squared_distance:
+            return True
+    return False
 
 
 @inline_kernel

@@ -73,10 +73,10 @@ class Validator:
 class Trainer:
     """Making one checks all that can be checked. Nothing is written until `run`."""
 
-    def __init__(self, resolved: ResolvedRecipe, folder: Path, *, resume: bool) -> None:
+    def __init__(self, resolved: ResolvedRecipe, folder: Path, *, resume: bool, threads: int) -> None:
         self._began = self._saved = time.monotonic()
         recipe = self.recipe = resolved.recipe
-        self.resolved, self.folder, self.progress = resolved, folder, Progress()
+        self.resolved, self.folder, self.threads, self.progress = resolved, folder, threads, Progress()
         self.learner = self._new_learner(VERSION)
         self._resumes = resume and (folder / CHECKPOINT_FILE).exists()
         if self._resumes:
@@ -85,7 +85,7 @@ class Trainer:
         if self._resumes:
             self._rescore_kept_policy()
         generator = np.random.default_rng([recipe.seed, self.progress.steps])
-        self.envs = [RolloutEnv(sampler, recipe.scenes, generator) for sampler in resolved.samplers]
+        self.envs = [RolloutEnv(sampler, recipe.scenes, generator.spawn(1)[0]) for sampler in resolved.samplers]
 
     def run(self, report: Reporter) -> Progress:
         write_run(self.folder, {RECIPE_FILE: self.resolved.toml.encode()}, afresh=not self._resumes)
@@ -102,9 +102,9 @@ class Trainer:
         recipe = self.recipe
         torch.manual_seed(recipe.seed)
         if not self.resolved.start_model:
-            return Learner(SetNetwork(recipe.width, recipe.shortlist, recipe.hide, version), recipe)
+            return Learner(SetNetwork(recipe.width, recipe.shortlist, recipe.hide, version), recipe, self.threads)
         network = read_network(self.resolved.start_model, shortlist=recipe.shortlist, hide=recipe.hide)
-        return Learner(network.upgraded() if network.version < version else network, recipe)
+        return Learner(network.upgraded() if network.version < version else network, recipe, self.threads)
 
     def _learn(self, report: Reporter) -> None:
         rollout_steps = self.recipe.horizon * sum(env.size for env in self.envs)

@@ -14,6 +14,9 @@ from attention_env.common import bundled
 from attention_env.envs import AttentionVectorEnv
 from attention_env.evaluation import score_episodes
 from attention_env.observer.observation import Observation
+from attention_env.policies.features import describe
+from attention_env.policies.track_features import STRAYS_AT
+from attention_env.scenario import Scenario
 from attention_env.training import SetNetwork, export
 from attention_env.training.exporting import read_network
 
@@ -35,7 +38,7 @@ def played(scenario, **changes):
 
 @torch.no_grad()
 def scores(network, env, observation):
-    return network(observation, env.task_spec.scene.grid).numpy()
+    return network(observation, env.task_spec.scene.grid, env.task_spec).numpy()
 
 
 @pytest.mark.parametrize(
@@ -87,6 +90,24 @@ def test_scores_follow_the_tracks_through_reordering_and_empty_slots(network):
     np.testing.assert_allclose(after[:, np.argsort(order)[:24]], before[:, :24], atol=1e-3)
     np.testing.assert_allclose(after[:, 30:], before[:, 24:], atol=1e-3)
     assert (before[:, :24][observation["mask"] == 0] < -1e8).all()
+
+
+def test_a_fovea_among_unlabelled_tracks_is_always_offered_the_most_neglected_cell():
+    env, observation = played("plaza", periphery={"enabled": False})
+    observation["cells"][:, 37, 1] = 0.9
+    _, choices = load_policy("learned", env).scores(Observation(**observation))
+    assert (choices == env.task_spec.slots + 37).any(axis=1).all()
+
+
+def test_saliency_beside_a_track_with_an_empty_footprint_is_laid_to_that_track():
+    targets = [{"x": x, "y": 250, "vx": 0, "process_noise": 0} for x in (120, 400)]
+    _, observation = played(Scenario(targets=targets), periphery={"saliency_noise": 0})
+    for name in ("overlap", "recent_overlap"):
+        observation["tracks"][:, :, COLUMNS["tracks"].index(name)] = 0
+    observation["cells"][:, :, 0] = np.arange(64) == 34  # from x = 125 and y = 250 on
+    near, far = describe(Observation(**observation), (8, 8), 0).own[:, :, STRAYS_AT + 1].T
+    assert near.min() > 4
+    assert far.max() < 0.01
 
 
 def test_a_network_with_every_column_hidden_sees_nothing_and_stays_finite():
@@ -142,6 +163,7 @@ def test_it_runs_without_torch_and_names_no_source_file():
         (lambda facts: facts["columns"]["cells"].reverse(), "'cells.since_looked'"),
         (lambda facts: facts.update(format=3, columns=None), "'format' is 3"),
         (lambda facts: facts.update(layout_version=0), "'layout_version' is 0"),
+        (lambda facts: facts.update(format=1), "not one that `attention-env train` makes"),
         (lambda facts: facts.clear(), "does not state its observation layout"),
     ],
 )

@@ -5,7 +5,7 @@ import pytest
 import torch
 
 from attention_env import InputError, load_scenario
-from attention_env.training.ppo import Muon, advantages_and_targets, gae
+from attention_env.training.ppo import Muon, advantages_and_targets, gae, importance_sample
 from attention_env.training.recipe import ScenarioSampler
 from attention_env.training.rollout import BATCHES, RolloutEnv
 
@@ -61,6 +61,17 @@ def test_with_a_lambda_of_one_the_target_is_the_discounted_mean_cost():
     values, costs = torch.tensor([7.0, 1.0, 9.0, 4.0]), torch.tensor([2.0, 4.0, 8.0])
     target = values[0] + gae(values, costs, torch.ones(3), torch.ones(3), 0.5, 1.0)[0]
     assert target == pytest.approx(2 / 2 + 4 / 4 + 8 / 8 + 4 / 8)
+
+
+@pytest.mark.parametrize("share", [0.1, 0.5, 1])
+def test_a_weighted_sample_has_the_mean_of_all_and_less_noise_than_an_even_one(share):
+    generator = np.random.default_rng(0)
+    gradients = generator.standard_t(3, 400) + 1
+    samples = [importance_sample(np.abs(gradients), share, generator) for _ in range(2000)]
+    means = [np.mean(gradients[drawn] * weights) for drawn, weights in samples]
+    assert {len(drawn) for drawn, _ in samples} == {400 * share}
+    assert np.mean(means) == pytest.approx(gradients.mean(), rel=0.01)
+    assert np.std(means) < 0.7 * gradients.std() / (400 * share) ** 0.5
 
 
 @pytest.mark.parametrize("scenario", ["occluders", "plaza"])

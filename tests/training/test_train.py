@@ -31,7 +31,7 @@ def home(tmp_path, monkeypatch):
 
 def test_training_lowers_the_error_below_that_of_alternating(tmp_path):
     history, quick = [], {"scenes": 64, "horizon": 8, "minibatch": 128, "width": 16, "validation_episodes": 8}
-    train("mixed-agility", out=tmp_path, steps=6_000, report=history.append, **TINY | quick)
+    train("mixed-agility", out=tmp_path, steps=16_000, report=history.append, **TINY | quick)
     assert history[-1].mse < 0.95 * history[0].mse
     assert score_episodes("mixed-agility", tmp_path, 8).mse == pytest.approx(history[-1].best_mse)
     assert history[-1].best_mse < 0.7 * score_episodes("mixed-agility", "alternating", 8).mse
@@ -107,10 +107,11 @@ def test_a_run_from_the_shipped_policy_is_never_worse_than_it(tmp_path):
     assert result.best_mse <= score_episodes("two-crossing", "learned", 2).mse * 1.0001
 
 
-def test_a_seed_gives_the_same_file_alone_and_among_others(tmp_path):
-    settings = TINY | {"steps": 64, "changes": {"action": "point", "frames": 12}}
-    train("random-linear", out=tmp_path / "alone", seed=1, **settings)
-    folders = [folder for folder, _ in train_seeds("random-linear", seeds=[0, 1], out=tmp_path, **settings)]
+def test_a_seed_gives_the_same_file_alone_on_three_threads_and_among_others(tmp_path):
+    settings = TINY | {"steps": 640, "changes": {"action": "point", "frames": 12}}
+    families = ["random-linear", "random-prices"]
+    train(families, out=tmp_path / "alone", seed=1, **settings | {"threads": 3})
+    folders = [folder for folder, _ in train_seeds(families, seeds=[0, 1], out=tmp_path, **settings)]
     alone, first, second = ((folder / "policy.onnx").read_bytes() for folder in (tmp_path / "alone", *folders))
     assert alone == second != first
 
