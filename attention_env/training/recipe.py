@@ -58,7 +58,7 @@ class Recipe(Settings):
     epochs: Annotated[int, Field(ge=1, le=100)] = 1
     minibatch: Annotated[int, Field(ge=1)] = 256
     learning_rate: Positive = 6e-3
-    discount: Annotated[float, Field(ge=0, lt=1)] = 0.9  # γ
+    discount: Annotated[float, Field(ge=0, lt=1)] = 0.85  # γ
     trace_decay: Share = 0.5  # GAE's λ
     clip: Positive = 0.2
     entropy: Amount = 0.01
