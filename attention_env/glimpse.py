@@ -12,6 +12,7 @@ from attention_env.scenario.params import Params, SensorParams
 
 NO_SLOT = -1
 SPARE_DETECTIONS = 32  # room for clutter
+BLANK_SALIENCY = 0.15  # noise alone seldom gives a cell more
 HUE_TOLERANCE = 14.0  # °, within which hues are the same colour: half way from red to orange
 
 

@@ -2,7 +2,7 @@
 
 import math
 
-from attention_env.glimpse import NO_SLOT, Glimpse, covers
+from attention_env.glimpse import BLANK_SALIENCY, NO_SLOT, Glimpse, covers
 from attention_env.numerics.geometry import cell_at, cell_centre, squared
 from attention_env.numerics.jit import inline_kernel, kernel, lazy_kernel
 from attention_env.scenario.params import Params
@@ -14,7 +14,6 @@ _RETURN_AFTER = 4.0  # frames for which a searched cell's saliency is ignored
 _NEGLECT_WEIGHT, _HALF_NEGLECTED = 0.2, 30.0  # the second in frames
 _VAGUE = 0.3  # a variance, in squared reaches, from which a look at the estimate begins to fail
 _EMPTY_OVERLAP = 0.3  # below it, the periphery shows nothing at the estimate
-_BLANK_SALIENCY = 0.15  # noise alone seldom gives a cell more
 _LEAST_PROMISE = 0.003  # saliency times nearness: a target about three reaches away
 
 
@@ -74,7 +73,7 @@ def guide_to_track(params: Params, glimpse: Glimpse, belief: Belief) -> None:
     for cell in range(len(belief.since_searched)):
         x, y = cell_centre(params.grid, cell)
         nearness = (width / (width + squared(x - sought.x.position, y - sought.y.position))) ** 2
-        saliency = glimpse.saliency[cell] - _BLANK_SALIENCY
+        saliency = glimpse.saliency[cell] - BLANK_SALIENCY
         if saliency * nearness > highest and belief.since_searched[cell] > 1.0 and covers(gaze.sensor, x, y):
             for track in belief.tracks:
                 if track.alive and track.reported and cell_at(params.grid, track.x.position, track.y.position) == cell:

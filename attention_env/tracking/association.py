@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from attention_env.glimpse import HUE_TOLERANCE, NO_SLOT, Appearance, Detection, Glimpse
+from attention_env.glimpse import BLANK_SALIENCY, HUE_TOLERANCE, NO_SLOT, Appearance, Detection, Glimpse
 from attention_env.numerics.assignment import OPTION, UNASSIGNED, assign
 from attention_env.numerics.geometry import cell_at, clip, disc_overlap, squared
 from attention_env.numerics.jit import allocating_kernel, inline_kernel, lazy_kernel
@@ -26,7 +26,7 @@ _STRAY_RUN = 0.1  # what each px² that it has run unseen adds to a stray's squa
 _NEWCOMERS = 1.0  # targets in the scene that have no track
 _IF_BLANK = 0.3  # how many times likelier a target is than clutter in a cell that shows nothing
 _IF_SALIENT = 12.0  # and in one that shows a target
-_BLANK_SALIENCY, _TARGET_SALIENCY = 0.15, 0.35
+_TARGET_SALIENCY = 0.35
 
 _SAME_HUE, _OTHER_HUE = 5.0, 0.002  # likelihood ratios: one target in a few has a given colour, and few change theirs
 _OTHER_CATEGORY = 0.002  # likewise
@@ -131,7 +131,7 @@ def clutter_density(params: Params, glimpse: Glimpse, detection: Detection, beli
     sensor, cell = belief.gaze.sensor, cell_at(params.grid, detection.x, detection.y)
     density: float = sensor.clutter / (math.pi * min(sensor.reach**2, squared(params.width, params.height)))
     if params.periphery.enabled and cell >= 0:
-        salient = clip((glimpse.saliency[cell] - _BLANK_SALIENCY) / (_TARGET_SALIENCY - _BLANK_SALIENCY), 0.0, 1.0)
+        salient = clip((glimpse.saliency[cell] - BLANK_SALIENCY) / (_TARGET_SALIENCY - BLANK_SALIENCY), 0.0, 1.0)
         density /= _IF_BLANK + salient * (_IF_SALIENT - _IF_BLANK)
     return density
 
