@@ -138,7 +138,7 @@ class _Scratch:
         self.by_column, self.by_cell = np.empty(columns), np.empty((2, rows * columns))
 
 
-@lru_cache(maxsize=64)
+@lru_cache(maxsize=256)
 def _scratch(thread: int, *sizes: int) -> _Scratch:
     return _Scratch(*sizes)
 

@@ -23,7 +23,7 @@ from attention_env.tracking.kalman import whittle_index
 
 _FAINTEST = 0.2  # unexplained saliency below this is taken for noise
 _STRAY_ANYWAY = 0.02  # the chance that a target has strayed although its footprint is full
-_NO_TRACKS = 0.01  # the weight of a salient cell's being none of the tracks' targets
+_UNTRACKED = 0.01  # how well a target with no track fits a salient cell
 
 
 @entry_kernel
@@ -149,7 +149,7 @@ def trace_strays(
             excess = unexplained(cells[scene, cell, SALIENCY], expected[scene, row, column]) - _FAINTEST
             if excess <= 0.0:
                 continue
-            x, y, total = centre(column, width, columns), centre(row, height, rows), _NO_TRACKS
+            x, y, total = centre(column, width, columns), centre(row, height, rows), _UNTRACKED
             for slot in range(len(fits)):
                 track, candidate = tracks[scene, slot], candidates[scene, slot]
                 dx = max(abs(track.x - x) - 0.5 * width / columns, 0.0)  # to the cell's nearest point

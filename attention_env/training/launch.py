@@ -175,7 +175,7 @@ def _recipes(
     """One for each folder, which has keys of its own. Runs that have not begun take the recipe of one that has."""
     if resume and overwrite:
         raise InputError("Give either --resume or --overwrite.")
-    given = read_recipe(recipe) if recipe else None
+    given = read_recipe(recipe).given if recipe else {}
     saved = {}
     for folder in runs:
         refuse_existing(folder / POLICY_FILE, overwrite=True)
@@ -185,7 +185,8 @@ def _recipes(
             advice = f"or give --overwrite; without its {RECIPE_FILE} it cannot be resumed"
             advice = advice if resume else "or give --resume or --overwrite"
             raise InputError(f"{folder} already holds a run. Choose another folder, {advice}.")
-    common = (given or next(iter(saved.values()), Recipe())).overridden(keys)
+    begun = next(iter(saved.values()), Recipe())  # its defaults may be an earlier version's
+    common = begun.overridden(given).overridden(keys)
     if resume and not common.scenarios:
         raise InputError(f"There is no run to resume in {' or '.join(map(str, runs))}.")
     recipes = {folder: common.changed(**own) for folder, own in runs.items()}

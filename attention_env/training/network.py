@@ -121,7 +121,8 @@ class SetNetwork(nn.Module):
         parts = [torch.where(mask > 0, logits[:, :slots], MASKED_LOGIT), logits[:, slots:]]
         if rests and self.version > 1:
             resting = self._resting_logit(torch.cat(parts, 1), own, embeddings)
-            parts.append(torch.where(shared[:, MAY_REST, None] > 0, resting, MASKED_LOGIT))
+            # Masked below the empty slots, so that a scene with no tracks takes one of those, which is a search.
+            parts.append(torch.where(shared[:, MAY_REST, None] > 0, resting, 2 * MASKED_LOGIT))
         return torch.cat(parts, 1), embeddings
 
     def _resting_logit(self, logits: Tensor, own: Tensor, embeddings: Tensor) -> Tensor:

@@ -178,18 +178,18 @@ class Learner:
         return Steps._make([*sampled, torch.from_numpy(weights).to(log_probs)])
 
     def _update(self, rollouts: list[Steps], entropy_weight: float) -> Tensor:
-        """A minibatch is made of parts of several rollouts. Returns the mean of `_loss`'s readings."""
-        together = -(-self.recipe.minibatch // _STEPS_AT_ONCE)
-        size, readings = self.recipe.minibatch // together, []
+        """Rollouts differ in shape, so a minibatch is made of parts of them. Returns the mean of `_loss`'s readings."""
+        total, readings = sum(len(steps.weight) for steps in rollouts), []
+        size = min(self.recipe.minibatch, _STEPS_AT_ONCE)
         for _ in range(self.recipe.epochs):
-            parts = [(steps, rows) for steps in rollouts for rows in _shuffled(len(steps.weight), size)]
-            for minibatch in _shuffled(len(parts), together):
+            parts = [(each, rows) for each in rollouts for rows in _deal(len(each.weight), len(each.weight) / size)]
+            for minibatch in _deal(len(parts), total / self.recipe.minibatch):
                 for optimiser in self.optimisers.values():
                     optimiser.zero_grad()
                 for steps, rows in (parts[index] for index in minibatch):
                     part = Steps._make(_rows(column, rows.to(self.device)) for column in steps)
                     loss, reading = self._loss(part, entropy_weight)
-                    torch.autograd.backward(loss * len(rows) / self.recipe.minibatch)
+                    torch.autograd.backward(loss / len(minibatch))
                     readings.append(reading)
                 nn.utils.clip_grad_norm_(self.parameters, _MAX_GRAD_NORM, foreach=True)
                 for optimiser in self.optimisers.values():
@@ -223,9 +223,9 @@ def importance_sample(sizes: Array, share: float, generator: np.random.Generator
     return drawn, 1 / likelihoods[drawn]
 
 
-def _shuffled(count: int, size: int) -> Sequence[Tensor]:
-    """The numbers below `count`, in random groups of `size`."""
-    return torch.split(torch.randperm(count), size)
+def _deal(count: int, groups: float) -> Sequence[Tensor]:
+    """The numbers below `count`, shuffled into about so many groups of like size."""
+    return torch.randperm(count).tensor_split(min(max(round(groups), 1), count))
 
 
 def _rows(column: Tensor, rows: Tensor) -> Tensor:

@@ -54,7 +54,7 @@ class Recipe(Settings):
 
     scenes: Annotated[int, Field(ge=1, le=16_384)] = 256  # of each scenario
     horizon: Annotated[int, Field(ge=2, le=1024)] = 16  # steps of each scene in a rollout
-    sample_share: Annotated[float, Field(gt=0, le=1)] = 0.4  # of a rollout's steps, that the updates use
+    sample_share: Annotated[float, Field(gt=0, le=1)] = 0.4  # draws for the updates, for each step of a rollout
     epochs: Annotated[int, Field(ge=1, le=100)] = 1
     minibatch: Annotated[int, Field(ge=1)] = 256
     learning_rate: Positive = 6e-3
@@ -71,6 +71,11 @@ class Recipe(Settings):
     @property
     def bounds(self) -> dict[str, Any]:
         return {"steps": self.steps, "minutes": self.minutes}
+
+    @property
+    def given(self) -> dict[str, Any]:
+        """The keys that were not left to their defaults."""
+        return {key: value for key, value in self if key in self.model_fields_set}
 
     def overridden(self, keys: dict[str, Any]) -> "Recipe":
         """A new bound replaces both of the recipe's, and new changes join its own."""
@@ -101,7 +106,7 @@ def _joined(old: Any, new: Any) -> Any:
 def read_recipe(source: Recipe | str | os.PathLike[str]) -> Recipe:
     """From a TOML file, or "learned" for the shipped policy's. The files that it names are made absolute."""
     if isinstance(source, Recipe):
-        return Recipe(**with_absolute_paths(dict(source), Path()))
+        return Recipe(**with_absolute_paths(source.given, Path()))
     path = bundled.POLICIES / "learned.toml" if source == "learned" else expanded(source)
     values = read_toml(path)
     with naming(path):

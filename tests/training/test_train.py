@@ -158,9 +158,21 @@ def test_a_seed_is_never_reused_after_a_change(seeds):
     for file, old, new in [("walk.csv", "79,3,237", "79,3,236"), ("world.toml", "count = 3", "count = 4")]:
         Path(file).write_text(Path(file).read_text().replace(old, new))
         assert f"'{Path(file).stem}' changed after it began" in seeds("out", [0], resume=True)[0]
-    Path("mine.toml").write_text(Path("mine.toml").read_text().replace("width = 8", ""))
+    Path("mine.toml").write_text(Path("mine.toml").read_text().replace("width = 8", "width = 16"))
     with pytest.raises(InputError, match="another 'width'"):
         seeds("out", [0], resume=True)
+
+
+def test_a_run_keeps_the_defaults_that_it_began_with(seeds):
+    seeds("out", [0], minibatch=512, discount=0.95)
+    assert isinstance(seeds("out", [0], resume=True, steps=256)[0], bytes)
+    assert read_recipe("out/seed-0/recipe.toml").minibatch == 512
+
+
+def test_a_scene_with_no_tracks_and_no_cells_never_draws_a_rest(tmp_path):
+    (world := tmp_path / "sparse.toml").write_text("[[targets]]\ncount = 2\npresent_chance = 0.2\nbirth_chance = 0.05")
+    changes = {"sensor": {"labelled": False}, "score": {"look_cost": 5}, "frames": 20}
+    assert train(world, out=tmp_path / "run", changes=changes, steps=256, minibatch=1, **TINY).steps == 256
 
 
 def test_an_interrupted_last_validation_is_made_up_for(tmp_path, monkeypatch):
