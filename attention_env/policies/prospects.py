@@ -56,7 +56,7 @@ _CLAIMED_SHARE = 0.1  # of its worth, that a track keeps while another sensor is
 _FIRST_TRACK_SLOPE, _FIRST_TRACK_SALIENCY, _OTHER_TRACK_SALIENCY = 1.2, 0.6, 0.5
 _CELL_BLUR = 0.1  # cells: a target near a border shows on both sides
 _CELL_BACK_OFF = 8.0  # frames until a searched cell's saliency is believed again
-_INCONSPICUOUS = 0.1  # the share of newcomers that the periphery does not show
+_INCONSPICUOUS = 0.03  # the share of newcomers that the periphery does not show
 _NOISE_MARGIN = 1.5  # σ of the saliency's noise: among many cells, some are always that high
 _SOFTNESS = 0.4  # of the step from "empty" to "a newcomer", in the saliency's noise
 
@@ -88,7 +88,7 @@ class LookaheadSettings(Settings):
     salient: Positive = (
         0.3  # the saliency, beyond what tracks and noise explain, at which a newcomer is as likely as not
     )
-    neglect: Amount = 0.003  # newcomers that a cell gathers, a frame
+    neglect: Amount = 0.0017  # newcomers that a cell gathers, a frame
 
     # The route.
     depth: Annotated[int, Field(ge=1, le=16)] = 4  # frames, if the gaze's speed is limited
