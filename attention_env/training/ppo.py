@@ -164,9 +164,11 @@ class Learner:
         errors, prices, traded, frame_ends, dones = map(torch.stack, zip(*outcomes, strict=True))
         softened = _KNEE * ((1 + errors / _KNEE) ** power - 1) / power
         costs = torch.where(traded, errors + prices, softened)  # softening would upset such a trade
+        # So would a short horizon, since a look or a search is paid for at once, and pays back slowly.
+        gamma = torch.where(traded, recipe.discount**0.5, recipe.discount)
         actions, log_probs = map(torch.stack, zip(*taken, strict=True))
         advantages, *targets = advantages_and_targets(
-            torch.stack(values).cpu(), costs, dones, frame_ends, recipe.discount, recipe.trace_decay
+            torch.stack(values).cpu(), costs, dones, frame_ends, gamma, recipe.trace_decay
         )
         # About the size of each step's gradient: a choice that was all but certain has none.
         sizes = (advantages.abs() * (1 - log_probs.cpu().exp())).numpy()
@@ -233,7 +235,7 @@ def _rows(column: Tensor, rows: Tensor) -> Tensor:
 
 
 def gae(
-    values: Tensor, costs: Tensor, continues: Tensor, frame_ends: Tensor, gamma: float, gae_lambda: float
+    values: Tensor, costs: Tensor, continues: Tensor, frame_ends: Tensor, gamma: Tensor | float, gae_lambda: float
 ) -> Tensor:
     """Generalised advantage estimation (Schulman et al. 2016): by how much each step's cost exceeded its value.
 
@@ -249,11 +251,11 @@ def gae(
 
 
 def advantages_and_targets(
-    values: Tensor, costs: Tensor, dones: Tensor, frame_ends: Tensor, gamma: float, gae_lambda: float
+    values: Tensor, costs: Tensor, dones: Tensor, frame_ends: Tensor, gamma: Tensor | float, gae_lambda: float
 ) -> tuple[Tensor, Tensor, Tensor]:
     """(steps, scenes) normalised advantages, then the critic's targets and their weights, both shaped as `costs`.
 
-    `costs` is (steps, scenes, slots + 1), `dones` is (steps, batches) and `frame_ends` is (steps, scenes, 1).
+    `costs` is (steps, scenes, slots + 1) and `dones` (steps, batches). `frame_ends` and `gamma` are (steps, scenes, 1).
     """
     continues = (~dones).repeat_interleave(costs.shape[1] // dones.shape[1], 1)[..., None].float()
     excess = gae(values, costs, continues, frame_ends, gamma, gae_lambda)

@@ -253,7 +253,7 @@ def _schedules(draw: Draws) -> Table:
 
 def _mistuned(draw: Draws) -> Table:
     """A few like targets close together. Mostly, the filter is told another noise for each, or for each axis."""
-    accelerates, noise = draw.chance(0.3), draw.log_uniform(0.04, 1) * draw.px**2
+    accelerates, noise = draw.chance(0.5), draw.log_uniform(0.04, 1) * draw.px**2
     start = [130 * draw.px, draw.uniform(200, 370) * draw.px]
     like = {"radius": draw.uniform(12, 30) * draw.px, "x": start, "y": start, "process_noise": noise}
     like["speed"] = [0, draw.log_uniform(3, 30 if accelerates else 10) * draw.px]
