@@ -161,11 +161,11 @@ class Learner:
                 seen.append((*features[:4], privileged))
                 taken.append((action, log_probs.gather(1, action)[:, 0]))
 
-        errors, prices, traded, frame_ends, dones = map(torch.stack, zip(*outcomes, strict=True))
+        errors, prices, priced, labelled, frame_ends, dones = map(torch.stack, zip(*outcomes, strict=True))
         softened = _KNEE * ((1 + errors / _KNEE) ** power - 1) / power
-        costs = torch.where(traded, errors + prices, softened)  # softening would upset such a trade
-        # So would a short horizon, since a look or a search is paid for at once, and pays back slowly.
-        gamma = torch.where(traded, recipe.discount**0.5, recipe.discount)
+        # Softer errors would upset the trade with a fixed cost, of a look or of a missed target.
+        costs = torch.where(labelled & ~priced, softened, errors + prices)
+        gamma = torch.where(priced, recipe.discount**0.5, recipe.discount)  # a look repays its price slowly
         actions, log_probs = map(torch.stack, zip(*taken, strict=True))
         advantages, *targets = advantages_and_targets(
             torch.stack(values).cpu(), costs, dones, frame_ends, gamma, recipe.trace_decay

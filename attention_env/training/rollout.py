@@ -52,7 +52,8 @@ class Outcome(NamedTuple):
 
     errors: Tensor  # (scenes, slots + 1) weighted as the score is; 0 until the frame's last sensor has looked
     prices: Tensor  # (scenes, slots + 1): the look's cost, charged to the slot that was looked at
-    traded: Tensor  # (scenes, 1): whether errors are weighed against a fixed cost, of a look or of a missed target
+    priced: Tensor  # (scenes, 1): whether looks have a cost
+    labelled: Tensor  # (scenes, 1)
     frame_ended: Tensor  # (scenes, 1)
     done: Tensor  # (BATCHES,): whether each batch's episode ended
 
@@ -99,8 +100,8 @@ class RolloutEnv:
 
     def step(self, choices: NDArray[np.int64]) -> Outcome:
         """Look at these slots or cells, or rest, and write over `observation`."""
-        areas, prices = self._areas.copy(), self._prices(choices)
-        traded = np.repeat([_is_traded(batch.spec) for batch in self.batches], self.batch_size)[:, None]
+        areas, priced, prices = self._areas.copy(), self.facts["rests"][:, None].copy(), self._prices(choices)
+        labelled = np.repeat([batch.spec.sensor.labelled for batch in self.batches], self.batch_size)[:, None]
         frame_ended, done = np.empty((self.size, 1), np.bool_), np.zeros(BATCHES, np.bool_)
         for index, (batch, (observation, scores, errors)) in enumerate(zip(self.batches, self.outputs, strict=True)):
             spec, scenes = batch.spec, self._scenes[index]
@@ -116,7 +117,8 @@ class RolloutEnv:
             if scores["truncated"][0] or self._steps_left[index] == 0:
                 done[index], self.batches[index] = True, self._next_batch(batch)
                 self.outputs[index] = self._reset(index)
-        return Outcome(*map(torch.from_numpy, (self._costs * frame_ended / areas, prices, traded, frame_ended, done)))
+        costs = self._costs * frame_ended / areas
+        return Outcome(*map(torch.from_numpy, (costs, prices, priced, labelled, frame_ended, done)))
 
     def _prices(self, choices: NDArray[np.int64]) -> Array:
         prices, slots = np.zeros_like(self._costs), self.spec.slots
@@ -150,10 +152,6 @@ class RolloutEnv:
         truth = state.world.targets, state.belief.tracks, state.matches, errors
         filled = self._privileged[scenes], self._costs[scenes]
         _fill_privileged(spec.sensor.labelled, spec.weighted, spec.cutoff**2 / 2, *truth, *filled)
-
-
-def _is_traded(spec: Spec) -> bool:
-    return spec.look_cost is not None or not spec.sensor.labelled
 
 
 class _FixedChoices(Chooser):
