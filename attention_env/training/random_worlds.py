@@ -314,14 +314,18 @@ def _swarms(draw: Draws) -> Table:
 
 def _surveillance(draw: Draws) -> Table:
     """Small unlabelled targets under a wide and noisy beam, with clutter and mostly no periphery."""
-    pace, area, reach = draw.log_uniform(0.5, 3) * draw.px, draw.px**2, draw.uniform(46, 130) * draw.px
+    pace, area, reach = (
+        draw.log_uniform(0.3, 3) * draw.px,
+        draw.px**2,
+        draw.log_uniform(46, 130 if draw.chance(0.4) else 70) * draw.px,
+    )
     noise = (pace * draw.log_uniform(0.01, 0.1)) ** 2
     targets: Table = {
         "count": draw.integer(5, 14),
         "radius": draw.log_uniform(0.7, 8) * draw.px,
         "process_noise": noise,
     }
-    targets |= {"speed": [0.4 * pace, pace]} | _turnover(draw) | {"death_chance": draw.uniform(0, 0.005)}
+    targets |= {"speed": [0.4 * pace, pace]} | _turnover(draw) | {"death_chance": max(draw.uniform(-0.003, 0.005), 0)}
     sensor = {"kind": "fovea", "reach": reach, "falloff": reach * draw.log_uniform(0.4, 3), "labelled": False}
     sensor |= {"noise": draw.log_uniform(0.3, 10) * area, "miss_chance": draw.uniform(0, 0.3)}
     sensor |= {"clutter": draw.uniform(0, 0.8)}

@@ -65,7 +65,7 @@ class Recipe(Settings):
     first_power: Power = 0.5
     last_power: Power = 0.7
 
-    validations: Annotated[int, Field(ge=1, le=10_000)] = 10
+    validations: Annotated[int, Field(ge=1, le=10_000)] = 5
     validation_episodes: Annotated[int, Field(ge=2, le=100_000)] = 64
 
     @property
