@@ -9,7 +9,7 @@ from attention_env.training import AttentionVecEnv, SetPolicy
 def learn(seed: int = 0, steps: int = 500_000) -> PPO:
     env = AttentionVecEnv("occluders", num_envs=256)
     settings = {"n_steps": 16, "batch_size": 512, "n_epochs": 1, "gamma": 0.8, "gae_lambda": 0.3}
-    return PPO(SetPolicy, env, seed=seed, learning_rate=lambda left: 0.005 * left, **settings).learn(steps)
+    return PPO(SetPolicy, env, seed=seed, learning_rate=lambda left: 0.005 * max(left, 0), **settings).learn(steps)
 
 
 if __name__ == "__main__":
