@@ -88,8 +88,6 @@ class Tracker:
             changes = {"slots": 256, "action": "point"} | changes if policy is None else changes
         elif policy is None:
             policy = _DEFAULT_POLICY
-        if policy == "learned":  # left to search for itself, it takes real scenes for unexplored and does little else
-            changes = {"action": "target"} | changes
         self.spec = video_spec(width, height, reach, second, changes)
         if policy is None and self.spec.action != "point":
             raise InputError("'action' needs a policy. Leave it out, or name one.")
