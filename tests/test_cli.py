@@ -120,10 +120,10 @@ def test_columns_can_be_named_and_what_was_read_is_shown(capsys):
 
 
 def test_sampling_is_recorded(capsys):
-    assert run("compare three-straight --policy learned --episodes 2 --sample --json") == 0
+    assert run("compare occluders --policy learned --episodes 2 --sample --json") == 0
     printed = json.loads(capsys.readouterr().out)
     assert printed["sample"] is printed["results"][0]["sample"] is True
-    assert printed["results"][0]["mse"] != compare("three-straight", "learned", episodes=2).rows[0].mse
+    assert printed["results"][0]["mse"] != compare("occluders", "learned", episodes=2).rows[0].mse
 
 
 def test_a_failure_is_reported_and_can_be_made_good(capsys, monkeypatch):
